@@ -1,0 +1,29 @@
+#include "base/alloc.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static void *must_have(void *memory) {
+    if (!memory) {
+        fputs("stackpeek: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *alloc_zeroed(size_t count, size_t size) {
+    return must_have(calloc(count ? count : 1, size));
+}
+
+void *alloc_resize(void *items, size_t count, size_t size) {
+    return must_have(reallocarray(items, count ? count : 1, size));
+}
+
+char *alloc_format(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return must_have(length < 0 ? NULL : text);
+}

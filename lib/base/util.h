@@ -1,0 +1,44 @@
+// Small macros for any file.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/param.h> // MIN, MAX, roundup
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+// -1, 0 or 1, as qsort wants.
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+
+static inline bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline const char *path_base(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+// How many of `count` items, sorted by their uint64_t member `field`, have it at or below `key`.
+// The item that may cover an address is the one before that index.
+#define COUNT_UP_TO(items, count, field, key)                                        \
+    count_up_to((const char *)(items), offsetof(__typeof__(*(items)), field), count, \
+                sizeof *(items), key)
+
+static inline size_t count_up_to(const char *items, size_t offset, size_t count, size_t stride,
+                                 uint64_t key) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)(items + middle * stride + offset) <= key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}

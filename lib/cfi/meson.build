@@ -1,0 +1,7 @@
+sources += files(
+  'entry.c',
+  'expression.c',
+  'recipe.c',
+  'row.c',
+  'table.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'compression.c',
+  'image.c',
+  'symbols.c',
+)

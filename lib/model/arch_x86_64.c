@@ -1,0 +1,46 @@
+#include <elf.h>
+
+#include "model/arch.h"
+
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
+
+static const char *const names[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8",
+                                    "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
+
+// The length of the `call r/m64` (FF /2) at `code`, without prefixes; 0 if there is none.
+static size_t indirect_call_size(const uint8_t *code, size_t size) {
+    if (code[0] != 0xff || (code[1] >> 3 & 7) != 2)
+        return 0;
+    unsigned mode = code[1] >> 6, base = code[1] & 7;
+    if (mode == 3)
+        return 2;
+    bool has_index = base == 4;
+    if (has_index && size > 2)
+        base = code[2] & 7;
+    size_t displacement = mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0;
+    return 2 + has_index + displacement;
+}
+
+static bool ends_with_call(struct bytes code) {
+    for (size_t size = 2; size <= code.size; size++) {
+        const uint8_t *start = code.data + code.size - size;
+        if ((size == 5 && *start == 0xe8) || indirect_call_size(start, size) == size)
+            return true;
+    }
+    return false;
+}
+
+const struct arch arch_x86_64 = {
+    .name = "x86_64",
+    .elf_machine = EM_X86_64,
+    .word_size = 8,
+    .register_count = COUNT_OF(names),
+    .pc = RIP,
+    .sp = RSP,
+    .fp = RBP,
+    .red_zone = 128,
+    .callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
+    .syscall_arguments = {RDI, RSI, RDX, R10, R8, R9},
+    .register_names = names,
+    .ends_with_call = ends_with_call,
+};

@@ -1,0 +1,42 @@
+#include "model/frame.h"
+
+const char *frame_method_name(enum frame_method method) {
+    static const char *const names[METHOD_COUNT] = {
+        [METHOD_REGISTERS] = "registers",         [METHOD_CFI] = "cfi",
+        [METHOD_FRAME_POINTER] = "frame_pointer", [METHOD_BAD_CALL] = "bad_call",
+        [METHOD_LIBUNWIND] = "libunwind",         [METHOD_CODE] = "code",
+        [METHOD_GO_TABLE] = "go_table",
+    };
+    return names[method];
+}
+
+static const struct {
+    const char *name, *explanation;
+} ends[END_COUNT] = {
+    [END_COMPLETE] = {"complete", "the outermost frame was reached"},
+    [END_NO_UNWIND_INFO] = {"no_unwind_info",
+                            "this code has no unwind information and no usable frame pointer"},
+    [END_BAD_UNWIND_INFO] = {"bad_unwind_info", "this code's unwind information is damaged"},
+    [END_NEEDS_REGISTERS] =
+        {"needs_registers",
+         "the next frame needs a register that only a stop shows; try --stop always"},
+    [END_UNREADABLE_STACK] = {"unreadable_stack", "the next frame's memory could not be read"},
+    [END_CORRUPT_STACK] = {"corrupt_stack",
+                           "the stack is corrupt: it loops, or returns to no code"},
+    [END_FRAME_LIMIT] = {"frame_limit", "the stack is deeper than the limit of frames"},
+    [END_RUNNING] = {"running", "it kept running and was not stopped"},
+    [END_NEEDS_STOP] = {"needs_stop",
+                        "only a stop can read it without CAP_DAC_READ_SEARCH; try --stop always"},
+    [END_TRACED] = {"traced", "reading it needs ptrace, and another tracer holds it"},
+    [END_EXITED] = {"exited", "it has exited"},
+    [END_TIMEOUT] = {"timeout", "it could not be read before the timeout"},
+    [END_KERNEL_ONLY] = {"kernel_only", "it runs only in the kernel and has no user stack"},
+};
+
+const char *stack_end_name(enum stack_end end) {
+    return ends[end].name;
+}
+
+const char *stack_end_explanation(enum stack_end end) {
+    return ends[end].explanation;
+}

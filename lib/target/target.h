@@ -1,0 +1,126 @@
+// What is being looked at: its threads, registers, memory, mappings and files. Later stages pull
+// from it, and none of them knows whether the process is live.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "model/arch.h"
+#include "model/memory.h"
+#include "model/registers.h"
+#include "model/request.h"
+#include "model/thread.h"
+
+enum { MAPPING_READ = 1, MAPPING_WRITE = 2, MAPPING_EXECUTE = 4 };
+
+struct mapping {
+    uint64_t start, end, offset;
+    uint64_t device, inode; // inode is 0 for anonymous memory
+    uint32_t access;        // MAPPING_*
+    uint32_t path;          // an offset into mappings.paths; 0 is ""
+};
+
+struct mappings {
+    VEC(struct mapping) all; // by address
+    VEC(char) paths;
+};
+
+// NULL if nothing is mapped there.
+const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address);
+void mappings_free(struct mappings *mappings);
+
+static inline const char *mapping_path(const struct mappings *mappings,
+                                       const struct mapping *mapping) {
+    return mappings->paths.items + mapping->path;
+}
+
+// The process as a whole.
+struct survey {
+    char name[THREAD_NAME_SIZE];
+    VEC(pid_t) tids;
+    struct mappings mappings;
+    bool has_mappings; // false if reading them blocked
+};
+
+void survey_free(struct survey *survey);
+
+enum { COPY_RANGES_MAX = 4 };
+
+// One thread to read, and what earlier attempts have shown it to need.
+struct look {
+    pid_t tid;
+    bool needs_all_registers;
+    uint32_t stack_size;                        // copy up to this much of each stack
+    uint64_t other_stacks[COPY_RANGES_MAX - 1]; // addresses to copy from, beside sp; 0 for none
+};
+
+// A thread at one instant.
+struct thread_copy {
+    struct thread thread;
+    uint64_t stamp;   // while the thread has this stamp the copy stays true; 0 if it is running
+    int64_t pause_ns; // how long it was held
+    uint8_t failure;  // enum stack_end: why there are no registers, if there are none
+    struct registers registers;
+    size_t range_count;
+    struct memory_range ranges[COPY_RANGES_MAX];
+};
+
+// The copy lasts until the call returns. It may use the target, but not start another look.
+typedef void copy_handler(void *context, const struct thread_copy *copy);
+
+struct thread_stamp {
+    pid_t tid;
+    char name[THREAD_NAME_SIZE];
+    uint64_t stamp;
+};
+
+struct memory_read {
+    uint64_t address;
+    void *out;
+    size_t size; // lowered to what could be read
+};
+
+// Where a path leads. Either way the file is opened with no more rights than its namer has.
+enum path_scope {
+    PATH_IN_TARGET,    // absolute, as the target sees it
+    PATH_IN_DEBUG_DIR, // relative to each debug directory, the target's own included
+};
+
+enum { OPENED_FILES_MAX = 16 };
+
+struct opened_files {
+    int fds[OPENED_FILES_MAX]; // the caller closes them
+    size_t count;
+};
+
+struct target {
+    const struct arch *arch;
+    pid_t pid;
+    int64_t deadline; // no call waits much beyond it
+
+    bool (*survey)(struct target *target, struct survey *survey, struct error *error);
+    // Sets each stamp to the thread's present one, or to 0. If any changed it refreshes the names
+    // too, since one thread can rename another, and returns true.
+    bool (*restamp)(struct target *target, struct thread_stamp *stamps, size_t count);
+    // Calls `handle` for each thread, in any order, until the deadline.
+    void (*look)(struct target *target, const struct look *looks, size_t count,
+                 enum stop_policy stop, copy_handler *handle, void *context);
+    // Whether it still runs the program that the last survey saw.
+    bool (*is_same_program)(struct target *target);
+
+    // Reads memory as it is now, in order. A call is a round trip to another process: batch them.
+    void (*read)(struct target *target, struct memory_read *reads, size_t count);
+    // The very file that is mapped there, whatever its path names by now; or -1.
+    int (*open_mapping)(struct target *target, const struct mapping *mapping);
+    // Adds every regular file that `path` leads to.
+    void (*open_path)(struct target *target, enum path_scope scope, const char *path,
+                      struct opened_files *files);
+};
+
+// Whether all of it could be read.
+static inline bool target_read(struct target *target, uint64_t address, void *out, size_t size) {
+    struct memory_read one = {address, out, size};
+    target->read(target, &one, 1);
+    return one.size == size;
+}

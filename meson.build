@@ -1,0 +1,29 @@
+project('stackpeek', 'c',
+  version: '0.1.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DSTACKPEEK_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wmissing-prototypes', '-Wno-missing-field-initializers',
+  '-ffunction-sections', '-fdata-sections', '-fstack-protector-strong',
+  language: 'c')
+add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language: 'c')
+
+# Loading these as shared libraries would take most of a small snapshot's time, so the programs
+# use their archives where those are installed.
+library_names = ['dw', 'elf', 'deflate', 'zstd', 'lzma', 'z', 'protobuf-c', 'seccomp', 'cap']
+shared_deps = [dependency('threads'), cc.find_library('dl'), cc.find_library('iberty')]
+program_deps = shared_deps
+foreach name : library_names
+  shared = cc.find_library(name)
+  archive = cc.find_library(name, static: true, required: false)
+  shared_deps += shared
+  program_deps += get_option('link_archives') and archive.found() ? archive : shared
+endforeach
+
+includes = include_directories('.', 'lib')
+
+subdir('lib')
+subdir('tests')
