@@ -3,11 +3,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+void out_of_memory(void) {
+    fputs("stackpeek: out of memory\n", stderr);
+    abort();
+}
+
 static void *must_have(void *memory) {
-    if (!memory) {
-        fputs("stackpeek: out of memory\n", stderr);
-        abort();
-    }
+    if (!memory)
+        out_of_memory();
     return memory;
 }
 

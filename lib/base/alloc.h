@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+_Noreturn void out_of_memory(void);
+
 // `count` zeroed items, to be released with free().
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 // Resizes `items`, which may be NULL. New items are not initialised.

@@ -17,13 +17,27 @@ uint64_t hash_bytes(const void *data, size_t size) {
     return mix(hash, word);
 }
 
-uint32_t intern(struct intern_table *table, const void *data, size_t size) {
-    struct bytes wanted = {data, size};
-    uint64_t key = hash_bytes(data, size);
+// Index + 1, or 0 and the key that a new string would take.
+static size_t find(const struct intern_table *table, struct bytes wanted, uint64_t *key) {
     // Strings whose hashes collide take the following keys.
-    for (uintptr_t found; (found = map_get(&table->by_hash, key)); key++)
+    size_t found;
+    for (*key = hash_bytes(wanted.data, wanted.size); (found = map_get(&table->by_hash, *key));
+         ++*key)
         if (bytes_equal(table->values.items[found - 1], wanted))
-            return (uint32_t)(found - 1);
+            break;
+    return found;
+}
+
+bool intern_has(const struct intern_table *table, const void *data, size_t size) {
+    uint64_t key;
+    return find(table, (struct bytes){data, size}, &key);
+}
+
+uint32_t intern(struct intern_table *table, const void *data, size_t size) {
+    uint64_t key;
+    size_t found = find(table, (struct bytes){data, size}, &key);
+    if (found)
+        return (uint32_t)(found - 1);
     vec_push(&table->values, {arena_copy(&table->storage, data, size), size});
     map_put(&table->by_hash, key, table->values.count);
     return (uint32_t)(table->values.count - 1);

@@ -14,6 +14,7 @@ struct intern_table {
 };
 
 uint32_t intern(struct intern_table *table, const void *data, size_t size);
+bool intern_has(const struct intern_table *table, const void *data, size_t size);
 void intern_free(struct intern_table *table);
 
 uint64_t hash_bytes(const void *data, size_t size);

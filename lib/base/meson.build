@@ -3,7 +3,9 @@ sources += files(
   'arena.c',
   'buffer.c',
   'error.c',
+  'escape.c',
   'intern.c',
+  'io.c',
   'map.c',
   'parallel.c',
 )

@@ -21,7 +21,7 @@ static void *run_lane(void *argument) {
     return NULL;
 }
 
-static size_t usable_processors(void) {
+size_t usable_processors(void) {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (size_t)CPU_COUNT(&allowed);
 }

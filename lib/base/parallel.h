@@ -5,6 +5,8 @@
 
 enum { PARALLEL_MAX = 4 };
 
+size_t usable_processors(void);
+
 // Calls `work` once for each index below `count`, in order of index, on the calling thread and on
 // up to `threads - 1` others. `lane`, below PARALLEL_MAX, tells the threads apart.
 void parallel_for(size_t count, size_t threads,

@@ -12,6 +12,9 @@
 // -1, 0 or 1, as qsort wants.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+#define SPELL(name) #name
+#define SPELL_VALUE(macro) SPELL(macro)
+
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 

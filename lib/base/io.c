@@ -1,0 +1,118 @@
+#include "base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+bool read_to_end(int fd, struct buffer *out) {
+    for (;;) {
+        vec_reserve(out, 4 * KIB);
+        ssize_t size =
+            TEMP_FAILURE_RETRY(read(fd, out->items + out->count, out->capacity - out->count));
+        if (size <= 0)
+            return size == 0;
+        out->count += (size_t)size;
+    }
+}
+
+bool read_file_at(int directory, const char *path, struct buffer *out) {
+    int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    bool ok = fd >= 0 && read_to_end(fd, out);
+    close_fd(&fd);
+    return ok;
+}
+
+bool write_all(int fd, const void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+        if (written < 0)
+            return false;
+        done += (size_t)written;
+    }
+    return true;
+}
+
+union fd_control {
+    struct cmsghdr header;
+    char space[CMSG_SPACE(PASSED_FDS_MAX * sizeof(int))];
+};
+
+bool socket_send(int socket, struct iovec *parts, size_t part_count, const int *fds,
+                 size_t fd_count) {
+    struct msghdr message = {0};
+    union fd_control control = {{0}};
+    if (fd_count) {
+        size_t size = fd_count * sizeof *fds;
+        control.header = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(CMSG_DATA(&control.header), fds, size);
+        message = (struct msghdr){.msg_control = &control, .msg_controllen = CMSG_SPACE(size)};
+    }
+    for (struct iovec *end = parts + part_count; parts < end; message = (struct msghdr){0}) {
+        message.msg_iov = parts;
+        message.msg_iovlen = MIN((size_t)(end - parts), IOV_MAX);
+        ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL));
+        if (sent < 0)
+            return false;
+        for (; parts < end && (size_t)sent >= parts->iov_len; parts++)
+            sent -= (ssize_t)parts->iov_len;
+        if (sent)
+            *parts = (struct iovec){(char *)parts->iov_base + sent, parts->iov_len - (size_t)sent};
+    }
+    return true;
+}
+
+static void take_fds(const struct msghdr *message, struct passed_fds *passed) {
+    const struct cmsghdr *header = CMSG_FIRSTHDR(message);
+    if (!header || header->cmsg_type != SCM_RIGHTS)
+        return;
+    size_t size = header->cmsg_len - CMSG_LEN(0);
+    memcpy(passed->fds + passed->count, CMSG_DATA(header), size);
+    passed->count += size / sizeof(int);
+}
+
+static bool wait_readable(int fd, int64_t deadline) {
+    struct timespec left = timespec_of(deadline - clock_now());
+    if (ppoll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, &left, NULL) != 0)
+        return true;
+    errno = ETIMEDOUT;
+    return false;
+}
+
+bool socket_receive(int socket, void *out, size_t size, struct passed_fds *passed,
+                    int64_t deadline) {
+    for (size_t done = 0; done < size;) {
+        union fd_control control;
+        struct iovec part = {(char *)out + done, size - done};
+        struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
+        if (passed) {
+            message.msg_control = &control;
+            message.msg_controllen = CMSG_LEN((PASSED_FDS_MAX - passed->count) * sizeof(int));
+        }
+        ssize_t received = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+        if (received > 0) {
+            done += (size_t)received;
+            if (passed)
+                take_fds(&message, passed);
+        } else if (received == 0 || errno == ECONNRESET) {
+            errno = EPIPE;
+            return false;
+        } else if (errno != EAGAIN || !wait_readable(socket, deadline)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void close_fd(int *fd) {
+    int saved = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}

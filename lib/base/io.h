@@ -1,0 +1,30 @@
+// Whole reads and writes on descriptors.
+#pragma once
+
+#include <sys/uio.h>
+
+#include "base/buffer.h"
+
+enum { PASSED_FDS_MAX = 16 };
+
+// Appends all that `fd` yields from its present offset.
+bool read_to_end(int fd, struct buffer *out);
+bool read_file_at(int directory, const char *path, struct buffer *out);
+bool write_all(int fd, const void *data, size_t size);
+
+// Sends all of `parts`, which it uses up, and `fds` with their first byte. Never raises SIGPIPE.
+bool socket_send(int socket, struct iovec *parts, size_t part_count, const int *fds,
+                 size_t fd_count);
+
+struct passed_fds {
+    int fds[PASSED_FDS_MAX];
+    size_t count;
+};
+
+// Receives exactly `size` bytes, and adds any descriptors to `passed` unless that is NULL.
+// On failure errno is ETIMEDOUT at the deadline, and EPIPE if the peer has gone.
+bool socket_receive(int socket, void *out, size_t size, struct passed_fds *passed,
+                    int64_t deadline);
+
+// Does nothing for a negative descriptor, and leaves -1 behind.
+void close_fd(int *fd);
