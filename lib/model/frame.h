@@ -33,6 +33,9 @@ enum stack_end {
     END_COUNT,
 };
 
+// More than an 8 MiB stack can hold.
+enum { FRAMES_MAX = 1000000 };
+
 // A physical frame, as a walk finds it.
 struct frame {
     uint64_t pc;
@@ -58,6 +61,12 @@ struct source_frame {
 struct source_frames {
     const struct source_frame *items;
     size_t count;
+};
+
+// The same, while it is being built with vec_push.
+struct source_frame_list {
+    struct source_frame *items;
+    size_t count, capacity;
 };
 
 // The names used in JSON.

@@ -2,5 +2,7 @@ sources += files(
   'arch.c',
   'arch_x86_64.c',
   'frame.c',
+  'request.c',
+  'snapshot.c',
   'thread.c',
 )

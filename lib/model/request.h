@@ -3,10 +3,12 @@
 
 #include <sys/types.h>
 
+#include "base/arena.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/util.h"
 
-// The first three numbers are those of the wire's SnapshotRequest.Stop.
+// The numbers are those of the wire's SnapshotRequest.Stop.
 enum stop_policy {
     STOP_AUTO, // only where nothing gentler works, and never out of a wait that would notice
     STOP_NEVER,
@@ -18,7 +20,7 @@ enum engine { ENGINE_NATIVE, ENGINE_LIBUNWIND };
 
 #define DEFAULT_TIMEOUT (10 * SECOND)
 #define TIMEOUT_MAX (3600 * SECOND)
-enum { DEBUG_DIRS_MAX = 12 };
+enum { DEBUG_DIRS_MAX = 12, NAMES_MAX = 64 };
 
 struct text_list {
     char **items;
@@ -38,3 +40,9 @@ struct request {
     enum engine engine;
     bool no_source;
 };
+
+// A copy whose lists live in `arena`.
+struct request request_copy(const struct request *request, struct arena *arena);
+
+// Whether the request makes sense and is within the limits.
+bool request_check(const struct request *request, struct error *error);

@@ -31,9 +31,10 @@ enum { THREAD_NAME_SIZE = 16, NO_SYSCALL = -1 };
 
 struct thread {
     pid_t tid;
-    pid_t ns_tid;    // its id in its own PID namespace, if that is not the caller's
-    pid_t tracer;    // who holds it with ptrace, if that kept us from reading it
-    int32_t syscall; // the number of the call that it waits in, or NO_SYSCALL
+    pid_t ns_tid;             // its id in its own PID namespace, if that is not the caller's
+    pid_t tracer;             // who holds it with ptrace, if that kept us from reading it
+    int32_t syscall;          // the number of the call that it waits in, or NO_SYSCALL
+    const char *syscall_name; // set in a finished snapshot, in place of the number
     char name[THREAD_NAME_SIZE];
     uint8_t state;   // enum thread_state
     uint8_t read_by; // enum read_by

@@ -5,8 +5,9 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "base/vec.h"
+#include "base/io.h"
 #include "model/arch.h"
+#include "model/frame.h"
 #include "model/memory.h"
 #include "model/registers.h"
 #include "model/request.h"
@@ -35,6 +36,9 @@ static inline const char *mapping_path(const struct mappings *mappings,
     return mappings->paths.items + mapping->path;
 }
 
+// The length of `path` without the " (deleted)" that the kernel may have added.
+size_t undeleted_length(const char *path);
+
 // The process as a whole.
 struct survey {
     char name[THREAD_NAME_SIZE];
@@ -46,6 +50,7 @@ struct survey {
 void survey_free(struct survey *survey);
 
 enum { COPY_RANGES_MAX = 4 };
+#define STACK_SIZE_MAX (256 * MIB)
 
 // One thread to read, and what earlier attempts have shown it to need.
 struct look {
@@ -58,16 +63,25 @@ struct look {
 // A thread at one instant.
 struct thread_copy {
     struct thread thread;
-    uint64_t stamp;   // while the thread has this stamp the copy stays true; 0 if it is running
-    int64_t pause_ns; // how long it was held
-    uint8_t failure;  // enum stack_end: why there are no registers, if there are none
+    uint64_t stamp;  // while the thread has this stamp the copy stays true; 0 if it is running
+    uint8_t failure; // enum stack_end: why there are no registers, if there are none
     struct registers registers;
     size_t range_count;
+    // Under ENGINE_LIBUNWIND the one range holds that engine's `struct frame`s, and `failure` its
+    // end.
     struct memory_range ranges[COPY_RANGES_MAX];
 };
 
-// The copy lasts until the call returns. It may use the target, but not start another look.
-typedef void copy_handler(void *context, const struct thread_copy *copy);
+// The callbacks may read memory and open files, but not survey or look.
+struct look_plan {
+    enum stop_policy stop;
+    enum engine engine;
+    // The copy lasts until the call returns.
+    void (*handle)(void *context, const struct thread_copy *copy);
+    // Optional; called once. Under STOP_FREEZE, the threads stay stopped until it returns.
+    void (*while_frozen)(void *context);
+    void *context;
+};
 
 struct thread_stamp {
     pid_t tid;
@@ -87,25 +101,19 @@ enum path_scope {
     PATH_IN_DEBUG_DIR, // relative to each debug directory, the target's own included
 };
 
-enum { OPENED_FILES_MAX = 16 };
-
-struct opened_files {
-    int fds[OPENED_FILES_MAX]; // the caller closes them
-    size_t count;
-};
-
 struct target {
     const struct arch *arch;
     pid_t pid;
     int64_t deadline; // no call waits much beyond it
 
     bool (*survey)(struct target *target, struct survey *survey, struct error *error);
-    // Sets each stamp to the thread's present one, or to 0. If any changed it refreshes the names
-    // too, since one thread can rename another, and returns true.
+    // Zeroes the stamp of each thread that has run. If any is zero then, it returns true and fills
+    // in all names, since one thread can rename another.
     bool (*restamp)(struct target *target, struct thread_stamp *stamps, size_t count);
-    // Calls `handle` for each thread, in any order, until the deadline.
-    void (*look)(struct target *target, const struct look *looks, size_t count,
-                 enum stop_policy stop, copy_handler *handle, void *context);
+    // Hands over each thread that still exists, in any order. Returns the longest that one was
+    // held.
+    int64_t (*look)(struct target *target, const struct look *looks, size_t count,
+                    const struct look_plan *plan);
     // Whether it still runs the program that the last survey saw.
     bool (*is_same_program)(struct target *target);
 
@@ -113,9 +121,9 @@ struct target {
     void (*read)(struct target *target, struct memory_read *reads, size_t count);
     // The very file that is mapped there, whatever its path names by now; or -1.
     int (*open_mapping)(struct target *target, const struct mapping *mapping);
-    // Adds every regular file that `path` leads to.
+    // Adds every regular file that `path` leads to. The caller closes them.
     void (*open_path)(struct target *target, enum path_scope scope, const char *path,
-                      struct opened_files *files);
+                      struct passed_fds *files);
 };
 
 // Whether all of it could be read.

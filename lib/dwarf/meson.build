@@ -1,0 +1,5 @@
+sources += files(
+  'debuginfo.c',
+  'ranges.c',
+  'sections.c',
+)

@@ -1,0 +1,40 @@
+#include "model/request.h"
+
+static void copy_texts(struct text_list *list, struct arena *arena) {
+    list->items = arena_copy(arena, list->items, list->count * sizeof(char *));
+    for (size_t i = 0; i < list->count; i++)
+        list->items[i] = (char *)arena_text(arena, list->items[i]);
+}
+
+struct request request_copy(const struct request *request, struct arena *arena) {
+    struct request copy = *request;
+    copy.pids = arena_copy(arena, request->pids, request->pid_count * sizeof(pid_t));
+    copy_texts(&copy.names, arena);
+    copy_texts(&copy.threads, arena);
+    copy_texts(&copy.debug_dirs, arena);
+    return copy;
+}
+
+#define REFUSE(...) fail_as(error, ERROR_BAD_REQUEST, __VA_ARGS__)
+
+bool request_check(const struct request *request, struct error *error) {
+    if (!request->pid_count && !request->names.count)
+        return REFUSE("name a process, by its id or its name");
+    if (request->names.count > NAMES_MAX)
+        return REFUSE("too many process names: the most is %d", NAMES_MAX);
+    if (request->debug_dirs.count > DEBUG_DIRS_MAX)
+        return REFUSE("too many debug directories: the most is %d", DEBUG_DIRS_MAX);
+    if (request->timeout > TIMEOUT_MAX)
+        return REFUSE("the timeout is too long: the most is one hour");
+    if (request->stop > STOP_FREEZE || request->engine > ENGINE_LIBUNWIND)
+        return REFUSE("the stop policy or the engine is not one that this version knows");
+    if (request->stop == STOP_NEVER && request->engine == ENGINE_LIBUNWIND)
+        return REFUSE("the libunwind engine must stop threads, and the stop policy is \"never\"");
+    for (size_t i = 0; i < request->pid_count; i++)
+        if (request->pids[i] <= 0)
+            return REFUSE("%d is not a process id", request->pids[i]);
+    for (size_t i = 0; i < request->debug_dirs.count; i++)
+        if (*request->debug_dirs.items[i] != '/')
+            return REFUSE("a debug directory must be an absolute path");
+    return true;
+}

@@ -1,0 +1,66 @@
+// A finished snapshot: what every output is made from. Text in it is arbitrary bytes from the
+// target.
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+#include "model/frame.h"
+#include "model/thread.h"
+
+struct module_info {
+    const char *path;
+    const char *build_id; // hexadecimal, or NULL
+    uint64_t start;
+};
+
+// A physical frame with its names. Each distinct one is stored once.
+struct location {
+    uint64_t address;
+    uint64_t offset; // the address in the module's file
+    uint32_t module; // index + 1; 0 for none
+    uint8_t method;  // enum frame_method
+    bool is_signal;
+    struct source_frames frames; // none if nothing is known
+};
+
+// Threads with the same frames share one.
+struct stack {
+    const uint32_t *locations; // indexes, innermost first
+    size_t depth;
+    enum stack_end end;
+    size_t first_thread, thread_count;
+};
+
+struct process {
+    pid_t pid;
+    const char *name, *arch;
+    int64_t time;  // since the Unix epoch
+    int64_t pause; // the longest that any one thread was held
+    VEC(struct module_info) modules;
+    VEC(struct location) locations;
+    VEC(struct stack) stacks;   // running ones first, then the most crowded
+    VEC(struct thread) threads; // in the order of their stacks
+    VEC(const char *) notes;    // problems that cost names or lines
+    struct arena arena;
+};
+
+void process_free(struct process *process);
+
+// A process that could not be read; or, with pid 0, a name or a request that led nowhere.
+struct failure {
+    pid_t pid;
+    struct error error;
+};
+
+// A zeroed one is empty.
+struct snapshot {
+    VEC(struct process *) processes;
+    VEC(struct failure) failures;
+};
+
+// Leaves the snapshot empty and usable.
+void snapshot_free(struct snapshot *snapshot);
+
+// Puts the processes in the order of `pids`, and any others after them by id.
+void snapshot_sort(struct snapshot *snapshot, const pid_t *pids, size_t count);

@@ -1,0 +1,6 @@
+sources += files(
+  'address_space.c',
+  'debug_file.c',
+  'module.c',
+  'module_cache.c',
+)

@@ -1,0 +1,124 @@
+#include "module/module.h"
+
+#include "dwarf/debuginfo.h"
+#include "elf/compression.h"
+#include "module/debug_file.h"
+
+#define SEARCH_AGAIN_AFTER (2 * SECOND)
+
+struct module *module_new(struct image *image, uint64_t memory_bias) {
+    struct module *module = NEW(struct module);
+    module->image = image;
+    module->memory_bias = memory_bias;
+    module->eh_frame = cfi_table_from_eh_frame(image);
+    return module;
+}
+
+void module_free(struct module *module) {
+    if (!module)
+        return;
+    debuginfo_free(module->debuginfo);
+    symbol_table_free(module->symbols);
+    symbol_table_free(module->embedded_symbols);
+    cfi_table_free(module->eh_frame);
+    cfi_table_free(module->debug_frame);
+    image_free(module->debug_file);
+    image_free(module->shared_debug_file);
+    image_free(module->embedded_debug_file);
+    image_free(module->image);
+    map_free(&module->names[0]);
+    map_free(&module->names[1]);
+    arena_free(&module->arena);
+    free(module);
+}
+
+// The note is kept unless it has changed, since a search may be repeated without end.
+static void keep_note(struct module *module, const struct error *problem) {
+    if (!*problem->message)
+        module->note = NULL;
+    else if (!module->note || strcmp(module->note, problem->message) != 0)
+        module->note = arena_text(&module->arena, problem->message);
+}
+
+static void search(struct module *module, const struct module_origin *origin) {
+    struct error problem = {0};
+    module->searched_at = clock_now();
+    module->debug_file = find_debug_file(module->image, origin, &problem);
+    keep_note(module, &problem);
+}
+
+// The image with the most debug information.
+static const struct image *richest_image(struct module *module,
+                                         const struct module_origin *origin) {
+    if (!module->searched_at && !image_has_debuginfo(module->image))
+        search(module, origin);
+    return module->debug_file ?: module->image;
+}
+
+void module_refresh(struct module *module, const struct module_origin *origin) {
+    if (module->debug_file || !module->searched_at ||
+        clock_now() - module->searched_at < SEARCH_AGAIN_AFTER)
+        return;
+    search(module, origin);
+    if (!module->debug_file)
+        return;
+    module->has_tried_symbols = module->has_tried_debuginfo = false;
+    module->has_tried_debug_frame = module->debug_frame;
+    map_free(&module->names[0]);
+    map_free(&module->names[1]);
+}
+
+bool module_find_fde(struct module *module, const struct module_origin *origin, uint64_t address,
+                     struct fde *fde) {
+    if (cfi_table_find(module->eh_frame, address, fde))
+        return true;
+    if (!module->has_tried_debug_frame)
+        module->debug_frame = cfi_table_from_debug_frame(module->image)
+                                  ?: cfi_table_from_debug_frame(richest_image(module, origin));
+    module->has_tried_debug_frame = true;
+    return cfi_table_find(module->debug_frame, address, fde);
+}
+
+static void load_symbols(struct module *module, const struct module_origin *origin) {
+    module->has_tried_symbols = true;
+    const struct image *image = module->image;
+    if (!image_section(image, ".symtab") && image_section(richest_image(module, origin), ".symtab"))
+        image = module->debug_file;
+    symbol_table_free(module->symbols);
+    module->symbols = symbol_table_new(image, module->memory_bias);
+    // MiniDebugInfo holds just the symbols that .dynsym lacks.
+    if (!image_section(image, ".symtab") && !module->embedded_debug_file &&
+        (module->embedded_debug_file = image_embedded_debug_file(image)))
+        module->embedded_symbols = symbol_table_new(module->embedded_debug_file, 0);
+}
+
+bool module_find_symbol(struct module *module, const struct module_origin *origin, uint64_t address,
+                        struct symbol *symbol) {
+    if (!module->has_tried_symbols)
+        load_symbols(module, origin);
+    return symbol_table_find(module->symbols, address, symbol) ||
+           symbol_table_find(module->embedded_symbols, address, symbol);
+}
+
+struct debuginfo *module_debuginfo(struct module *module, const struct module_origin *origin) {
+    if (module->has_tried_debuginfo)
+        return module->debuginfo;
+    module->has_tried_debuginfo = true;
+    const struct image *image = richest_image(module, origin);
+    if (!image_has_debuginfo(image))
+        return NULL;
+    struct error problem = {0};
+    if (find_shared_debug_file(image, origin, &module->shared_debug_file, &problem) &&
+        !(module->debuginfo = debuginfo_open(image, module->shared_debug_file)))
+        error_set(&problem, ERROR_OTHER, "its DWARF is damaged, so there are no lines");
+    keep_note(module, &problem);
+    return module->debuginfo;
+}
+
+size_t module_size(const struct module *module) {
+    size_t slots = module->names[0].capacity + module->names[1].capacity;
+    return module->arena.total + slots * sizeof(struct map_slot) +
+           debuginfo_size(module->debuginfo) + symbol_table_count(module->symbols) * 5 +
+           (module->image->is_mapped ? 0 : module->image->file.size) +
+           (module->embedded_debug_file ? module->embedded_debug_file->file.size : 0);
+}

@@ -1,0 +1,51 @@
+// An executable or a library, with its tables. Each is loaded when it is first needed.
+// A module has no address of its own, so processes that map the same file share one.
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "cfi/table.h"
+#include "elf/symbols.h"
+#include "target/target.h"
+
+struct module {
+    struct image *image;
+    uint64_t memory_bias; // for an image read back from memory; see symbol_table_new
+
+    struct image *debug_file, *shared_debug_file, *embedded_debug_file;
+    int64_t searched_at; // for the debug file; 0 if never
+    const char *note;    // a problem with the debug info that the user should hear of, or NULL
+
+    struct cfi_table *eh_frame, *debug_frame;
+    struct symbol_table *symbols, *embedded_symbols;
+    struct debuginfo *debuginfo;
+    bool has_tried_debug_frame, has_tried_symbols, has_tried_debuginfo;
+
+    // Kept by the symbolizer: address to source_frames, without and with source.
+    struct map names[2];
+    struct arena arena;
+};
+
+// Where a module came from, for finding the files that it names.
+struct module_origin {
+    struct target *target;
+    const char *path;
+};
+
+// Takes over the image.
+struct module *module_new(struct image *image, uint64_t memory_bias);
+void module_free(struct module *module);
+
+bool module_find_fde(struct module *module, const struct module_origin *origin, uint64_t address,
+                     struct fde *fde);
+bool module_find_symbol(struct module *module, const struct module_origin *origin, uint64_t address,
+                        struct symbol *symbol);
+// NULL if there is none.
+struct debuginfo *module_debuginfo(struct module *module, const struct module_origin *origin);
+
+// Looks again for a debug file that was missing a while ago, so that installing one takes effect.
+// It drops the names if it finds one, so call it before any are handed out.
+void module_refresh(struct module *module, const struct module_origin *origin);
+
+// An estimate of the memory in use, apart from mapped files.
+size_t module_size(const struct module *module);

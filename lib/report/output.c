@@ -1,0 +1,27 @@
+#include "report/output.h"
+
+#include <errno.h>
+
+#include "base/io.h"
+
+static void write_out(struct output *output) {
+    if (!output->error && !write_all(output->fd, output->text.items, output->text.count))
+        output->error = errno;
+    output->text.count = 0;
+}
+
+void output_drain(struct output *output) {
+    if (output->text.count >= 56 * KIB) // just under what a pipe holds
+        write_out(output);
+}
+
+bool output_flush(struct output *output) {
+    write_out(output);
+    vec_free(&output->text);
+    return !output->error;
+}
+
+void location_texts_free(struct location_texts *texts) {
+    vec_free(&texts->text);
+    vec_free(&texts->ends);
+}

@@ -1,0 +1,49 @@
+#include "symbolize/symbolize.h"
+
+#include "demangle/demangle.h"
+#include "dwarf/debuginfo.h"
+
+// A symbol without a size names the code that the FDE starting at it covers.
+static const char *symbol_name(struct module *module, const struct module_origin *origin,
+                               uint64_t address) {
+    struct symbol symbol;
+    struct fde fde;
+    if (module_find_symbol(module, origin, address, &symbol))
+        return symbol.name;
+    if (cfi_table_find(module->eh_frame, address, &fde) &&
+        module_find_symbol(module, origin, fde.start, &symbol) && !symbol.size)
+        return symbol.name;
+    return NULL;
+}
+
+static void find_frames(struct module *module, const struct module_origin *origin, uint64_t address,
+                        bool with_source, struct source_frame_list *frames) {
+    struct debuginfo *debuginfo = with_source ? module_debuginfo(module, origin) : NULL;
+    if (debuginfo)
+        debuginfo_frames(debuginfo, address, frames);
+    // The symbol wins for the physical function, so that it has one name with and without source.
+    const char *name = symbol_name(module, origin, address);
+    if (name && !frames->count)
+        vec_push(frames, {0});
+    if (name)
+        vec_last(frames)->function = name;
+    vec_each (frame, frames)
+        if (frame->function)
+            frame->function = demangle(&module->arena, frame->function);
+}
+
+struct source_frames symbolize(struct module *module, const struct module_origin *origin,
+                               uint64_t address, bool with_source) {
+    struct source_frames *known = map_get_pointer(&module->names[with_source], address);
+    if (!known) {
+        struct source_frame_list frames = {0};
+        find_frames(module, origin, address, with_source, &frames);
+        known = ARENA_NEW(&module->arena, struct source_frames, 1);
+        *known = (struct source_frames){
+            arena_copy(&module->arena, frames.items, frames.count * sizeof *frames.items),
+            frames.count};
+        vec_free(&frames);
+        map_put_pointer(&module->names[with_source], address, known);
+    }
+    return *known;
+}

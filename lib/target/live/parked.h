@@ -1,0 +1,36 @@
+// Reads a thread that is parked in the kernel, without waking it.
+#pragma once
+
+#include "target/live/procfs.h"
+#include "target/live/stack_copy.h"
+
+enum sighting {
+    SEEN_PARKED, // the copy is whole
+    SEEN_RUNNING,
+    SEEN_MOVING,   // it was parked, but ran during the copy
+    SEEN_BLIND,    // it is parked, and we may not read where
+    SEEN_NO_STACK, // `failure` says why it has none
+    SEEN_GONE,
+};
+
+// One thread on its way through a look.
+struct subject {
+    const struct look *look;
+    struct thread_files *files;
+    struct thread_copy copy;
+    struct proc_stat stat;
+    enum sighting sighting;
+    int64_t pause_ns;
+    bool is_delivered;
+};
+
+// Fills the thread's name and state, and as much of the rest as the result says. With no store,
+// no memory is touched, so nothing can block.
+void read_parked(struct live_process *process, struct subject *subject, struct stack_store *store);
+
+static inline bool is_running(const struct subject *subject) {
+    return subject->sighting == SEEN_RUNNING || subject->sighting == SEEN_MOVING;
+}
+
+// The stamp that a copy made now would have; 0 if the thread is gone.
+uint64_t read_stamp(struct live_process *process, struct thread_files *files);

@@ -1,0 +1,17 @@
+// A live process as a worker sees it: a target whose every call goes to a capturer.
+#pragma once
+
+#include "target/live/channel.h"
+
+struct remote {
+    struct target target;
+    int channels[CHANNEL_COUNT];
+    bool is_lost[CHANNEL_COUNT]; // it timed out or closed, and the capturer must be replaced
+    struct buffer answers[CHANNEL_COUNT];
+    struct error error; // why a look was refused, if it has a message
+};
+
+// The channels stay the caller's.
+void remote_init(struct remote *remote, pid_t pid, const int channels[CHANNEL_COUNT],
+                 int64_t deadline);
+void remote_free(struct remote *remote);

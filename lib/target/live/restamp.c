@@ -1,0 +1,51 @@
+#include "target/live/restamp.h"
+
+#include "base/parallel.h"
+#include "target/live/parked.h"
+
+enum { STAMPS_PER_CHUNK = 128 };
+
+struct restamping {
+    struct live_process *process;
+    struct thread_stamp *stamps;
+    size_t count;
+    bool wants_names;
+    atomic_bool any_changed;
+};
+
+static void rename_stamp(struct live_process *process, struct thread_files *files,
+                         struct thread_stamp *stamp) {
+    char text[THREAD_FILE_MAX];
+    if (!thread_file_read(process, files, FILE_COMM, text) || !*text)
+        return;
+    memset(stamp->name, 0, sizeof stamp->name);
+    memcpy(stamp->name, text, MIN(strlen(text) - 1, sizeof stamp->name - 1)); // less the newline
+}
+
+static void restamp_chunk(void *context, size_t chunk, size_t lane) {
+    (void)lane;
+    struct restamping *job = context;
+    for (size_t i = chunk * STAMPS_PER_CHUNK; i < MIN(job->count, (chunk + 1) * STAMPS_PER_CHUNK);
+         i++) {
+        struct thread_stamp *stamp = &job->stamps[i];
+        struct thread_files *files = process_thread(job->process, stamp->tid);
+        if (job->wants_names && files) {
+            rename_stamp(job->process, files, stamp);
+        } else if (!files || !stamp->stamp || read_stamp(job->process, files) != stamp->stamp) {
+            stamp->stamp = 0;
+            job->any_changed = true;
+        }
+        if (files)
+            thread_files_release(files);
+    }
+}
+
+bool restamp_threads(struct live_process *process, struct thread_stamp *stamps, size_t count) {
+    struct restamping job = {process, stamps, count};
+    size_t chunks = howmany(count, STAMPS_PER_CHUNK);
+    parallel_for(chunks, chunks / 2, restamp_chunk, &job);
+    job.wants_names = true;
+    if (job.any_changed)
+        parallel_for(chunks, chunks / 2, restamp_chunk, &job);
+    return job.any_changed;
+}

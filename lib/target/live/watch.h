@@ -1,0 +1,8 @@
+// Waits a little for running threads to park by themselves, which spares them a stop.
+#pragma once
+
+#include "target/live/parked.h"
+
+// Reads the running ones among `subjects` again until each is caught parked or its time is up.
+void watch_running(struct live_process *process, struct subject *subjects, size_t count,
+                   struct stack_store *store, enum stop_policy policy, int64_t deadline);

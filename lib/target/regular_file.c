@@ -1,0 +1,48 @@
+#include "target/regular_file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+int reopen_if_regular(int handle) {
+    struct stat status;
+    int fd = -1;
+    if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode)) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
+        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // O_NONBLOCK: wait for no lease
+    }
+    close_fd(&handle);
+    return fd;
+}
+
+int open_regular_file(int directory, const char *path) {
+    return reopen_if_regular(openat(directory, path, O_PATH | O_CLOEXEC));
+}
+
+static bool is_same_file(int a, int b) {
+    struct stat first, second;
+    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+void add_opened_file(struct passed_fds *files, int fd) {
+    for (size_t i = 0; i < files->count && fd >= 0; i++)
+        if (is_same_file(files->fds[i], fd))
+            close_fd(&fd);
+    if (fd >= 0 && files->count < PASSED_FDS_MAX)
+        files->fds[files->count++] = fd;
+    else
+        close_fd(&fd);
+}
+
+void open_in_debug_dirs(const struct text_list *debug_dirs, const char *path,
+                        struct passed_fds *files) {
+    for (size_t i = 0; i <= debug_dirs->count; i++) {
+        const char *directory = i < debug_dirs->count ? debug_dirs->items[i] : SYSTEM_DEBUG_DIR;
+        char *full = alloc_format("%s/%s", directory, path);
+        if (!strstr(full + strlen(directory), "/../"))
+            add_opened_file(files, open_regular_file(AT_FDCWD, full));
+        free(full);
+    }
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'site.c',
+  'step_bad_call.c',
+  'step_cfi.c',
+  'step_frame_pointer.c',
+  'walk.c',
+)
