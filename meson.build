@@ -13,7 +13,8 @@ add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language:
 
 # Loading these as shared libraries would take most of a small snapshot's time, so the programs
 # use their archives where those are installed.
-library_names = ['dw', 'elf', 'deflate', 'zstd', 'lzma', 'z', 'protobuf-c', 'seccomp', 'cap']
+library_names = ['dw', 'elf', 'deflate', 'zstd', 'lzma', 'z', 'protobuf-c', 'event_core', 'seccomp',
+  'cap']
 shared_deps = [dependency('threads'), cc.find_library('dl'), cc.find_library('iberty')]
 program_deps = shared_deps
 foreach name : library_names
@@ -25,5 +26,9 @@ endforeach
 
 includes = include_directories('.', 'lib')
 
+sources = []
+subdir('proto')
 subdir('lib')
+subdir('daemon')
+subdir('client')
 subdir('tests')

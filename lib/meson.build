@@ -1,11 +1,18 @@
 # Each folder uses only those before it.
-sources = []
 subdir('base')
 subdir('model')
 subdir('elf')
 subdir('cfi')
+subdir('dwarf')
+subdir('demangle')
+subdir('target')
+subdir('module')
+subdir('unwind')
+subdir('symbolize')
+subdir('report')
+subdir('snapshot')
 
 core = static_library('core', sources,
   include_directories: includes, gnu_symbol_visibility: 'hidden', pic: true)
 core_dep = declare_dependency(
-  link_with: core, include_directories: includes, dependencies: program_deps)
+  link_with: core, sources: wire_sources[1], include_directories: includes, dependencies: program_deps)

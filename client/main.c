@@ -1,0 +1,54 @@
+// stackpeek: picks the command.
+#include <stdio.h>
+
+#include "client/cli.h"
+
+static const char help[] =
+    "Usage: stackpeek [snap] [OPTION...] (PID... | --name NAME)\n"
+    "       stackpeek symbolize [OPTION...] FILE [ADDRESS...]\n"
+    "\n"
+    "Prints the stacks of live processes, without stopping threads that are waiting.\n"
+    "\n"
+    "Options of snap:\n"
+    "  --name NAME          every process with this command or executable name\n"
+    "  --thread TID|NAME    only these threads (may be repeated)\n"
+    "  --format text|json   the default is text, or json for -o FILE.json\n"
+    "  -o, --output FILE    write there instead of to standard output\n"
+    "  --no-source          function names only: no lines and no inlined frames\n"
+    "  --debug-dir DIR      also look there for debug files (may be repeated)\n"
+    "  --stop auto|never|always\n"
+    "                       whether threads are paused with ptrace (default auto)\n"
+    "  --freeze             pause all threads together, for one consistent instant\n"
+    "  --engine native|libunwind\n"
+    "                       libunwind is a second opinion, and pauses every thread\n"
+    "  --timeout DURATION   print what there is by then, as in 500ms or 2s (default 10s)\n"
+    "  --socket PATH        ask the stackpeekd that listens there\n"
+    "  --no-daemon          ask none, even if one is running\n"
+    "\n"
+    "symbolize names hexadecimal addresses in an ELF file; with none given, it reads them\n"
+    "from standard input. It takes --format, --no-source and --debug-dir.\n"
+    "\n"
+    "Examples:\n"
+    "  sudo stackpeek 4008\n"
+    "  stackpeek --name nginx --format json\n"
+    "  stackpeek symbolize ./server 0x1713\n"
+    "\n"
+    "Exit status: 0 stacks were printed, 1 a process could not be read, 2 wrong usage.\n";
+
+void exit_with_help(void) {
+    fputs(help, stdout);
+    exit(0);
+}
+
+int main(int count, char **arguments) {
+    static const struct {
+        const char *name;
+        int (*run)(int count, char **arguments);
+    } commands[] = {{"snap", command_snap}, {"symbolize", command_symbolize}};
+    if (count == 2 && strcmp(arguments[1], "--version") == 0)
+        return puts("stackpeek " STACKPEEK_VERSION) < 0;
+    for (size_t i = 0; count > 1 && i < COUNT_OF(commands); i++)
+        if (strcmp(arguments[1], commands[i].name) == 0)
+            return commands[i].run(count - 1, arguments + 1);
+    return command_snap(count, arguments);
+}

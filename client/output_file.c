@@ -1,0 +1,48 @@
+#include "client/output_file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "client/cli.h"
+
+static mode_t new_file_mode(void) {
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+bool output_file_open(struct output_file *file, const char *path) {
+    struct stat old;
+    bool exists = lstat(path, &old) == 0;
+    *file = (struct output_file){.path = alloc_format("%s", path)};
+    if (exists && !S_ISREG(old.st_mode)) {
+        file->output.fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    } else {
+        file->temporary = alloc_format("%s.XXXXXX", path);
+        file->output.fd = mkostemp(file->temporary, O_CLOEXEC);
+        if (file->output.fd >= 0)
+            fchmod(file->output.fd, exists ? old.st_mode & 0777 : new_file_mode());
+    }
+    if (file->output.fd >= 0)
+        return true;
+    complain("cannot write to %s: %m", path);
+    free(file->temporary);
+    free(file->path);
+    return false;
+}
+
+bool output_file_close(struct output_file *file, bool should_keep) {
+    bool ok = finish_output(&file->output, file->path);
+    if (ok && (close(file->output.fd) ||
+               (should_keep && file->temporary && rename(file->temporary, file->path)))) {
+        complain("cannot write to %s: %m", file->path);
+        ok = false;
+    }
+    if (file->temporary && !(ok && should_keep))
+        unlink(file->temporary);
+    free(file->temporary);
+    free(file->path);
+    return ok;
+}

@@ -1,0 +1,207 @@
+// stackpeek snap: the stacks of live processes.
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <strings.h>
+
+#include "client/cli.h"
+#include "client/output_file.h"
+#include "report/json.h"
+#include "report/text.h"
+#include "snapshot/connection.h"
+#include "snapshot/local.h"
+
+struct snap {
+    struct request request;
+    VEC(pid_t) pids;
+    enum format format;
+    const char *output_path, *socket;
+    bool no_daemon, freeze;
+};
+
+static int64_t parse_duration(const char *text) {
+    static const struct {
+        const char *name;
+        int64_t span;
+    } units[] = {
+        {"", SECOND}, {"ms", MILLISECOND}, {"s", SECOND}, {"m", 60 * SECOND}, {"h", 3600 * SECOND}};
+    char *unit;
+    double number = strtod(text, &unit);
+    for (size_t i = 0; i < COUNT_OF(units) && number > 0; i++)
+        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0)
+            return (int64_t)MIN(number * (double)units[i].span, 2.0 * TIMEOUT_MAX) ?: 1;
+    usage_error("--timeout takes a duration such as 500ms, 2s or 1m, not \"%s\"", text);
+}
+
+// One argument may hold several, as "$(pgrep NAME)" gives them.
+static void parse_pids(struct snap *snap, const char *text) {
+    static const char separators[] = " \t\r\n,";
+    const char *at = text + strspn(text, separators);
+    do {
+        char *end;
+        long pid = strtol(at, &end, 10);
+        if (!isdigit((unsigned char)*at) || pid <= 0 || pid > INT_MAX ||
+            (*end && !strchr(separators, *end)))
+            usage_error("\"%s\" is neither a process id nor a command%s", text,
+                        isalpha((unsigned char)*at) ? "; to go by name, use --name" : "");
+        vec_push(&snap->pids, (pid_t)pid);
+        at = end + strspn(end, separators);
+    } while (*at);
+}
+
+enum {
+    NAME = 256,
+    THREAD,
+    FORMAT,
+    NO_SOURCE,
+    DEBUG_DIR,
+    STOP,
+    FREEZE,
+    ENGINE,
+    TIMEOUT,
+    SOCKET,
+    NO_DAEMON
+};
+
+static void take_option(struct snap *snap, int option) {
+    struct request *request = &snap->request;
+    switch (option) {
+    case NAME:
+        return text_list_add(&request->names, alloc_format("%s", optarg));
+    case THREAD:
+        return text_list_add(&request->threads, alloc_format("%s", optarg));
+    case DEBUG_DIR:
+        return add_debug_dir(&request->debug_dirs, optarg);
+    case FORMAT:
+        snap->format = parse_format(optarg);
+        break;
+    case 'o':
+        snap->output_path = strcmp(optarg, "-") ? optarg : NULL;
+        break;
+    case NO_SOURCE:
+        request->no_source = true;
+        break;
+    case STOP:
+        request->stop =
+            parse_choice("--stop", optarg, (const char *const[]){"auto", "never", "always", NULL});
+        break;
+    case FREEZE:
+        snap->freeze = true;
+        break;
+    case ENGINE:
+        request->engine =
+            parse_choice("--engine", optarg, (const char *const[]){"native", "libunwind", NULL});
+        break;
+    case TIMEOUT:
+        request->timeout = parse_duration(optarg);
+        break;
+    case SOCKET:
+        snap->socket = optarg;
+        break;
+    case NO_DAEMON:
+        snap->no_daemon = true;
+        break;
+    }
+}
+
+static void parse_arguments(struct snap *snap, int count, char **arguments) {
+    static const struct option options[] = {
+        {"name", required_argument, NULL, NAME},
+        {"thread", required_argument, NULL, THREAD},
+        {"format", required_argument, NULL, FORMAT},
+        {"output", required_argument, NULL, 'o'},
+        {"no-source", no_argument, NULL, NO_SOURCE},
+        {"debug-dir", required_argument, NULL, DEBUG_DIR},
+        {"stop", required_argument, NULL, STOP},
+        {"freeze", no_argument, NULL, FREEZE},
+        {"engine", required_argument, NULL, ENGINE},
+        {"timeout", required_argument, NULL, TIMEOUT},
+        {"socket", required_argument, NULL, SOCKET},
+        {"no-daemon", no_argument, NULL, NO_DAEMON},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    for (int option; (option = next_option(count, arguments, "o:", options)) != -1;)
+        take_option(snap, option);
+    for (int i = optind; i < count; i++)
+        parse_pids(snap, arguments[i]);
+    snap->request.pids = snap->pids.items;
+    snap->request.pid_count = snap->pids.count;
+    if (snap->freeze && snap->request.stop == STOP_NEVER)
+        usage_error("--freeze stops threads, and --stop never forbids that");
+    if (snap->freeze)
+        snap->request.stop = STOP_FREEZE;
+    if (snap->socket && snap->no_daemon)
+        usage_error("--socket names a daemon, and --no-daemon forbids asking one");
+    if (!snap->format)
+        snap->format =
+            snap->output_path && strcasecmp(strrchr(snap->output_path, '.') ?: "", ".json") == 0
+                ? FORMAT_JSON
+                : FORMAT_TEXT;
+    struct error error;
+    if (!request_check(&snap->request, &error))
+        usage_error("%s", error.message);
+}
+
+// False if no daemon is there for us, so that we must do the work ourselves.
+static bool ask_daemon(const struct snap *snap, struct snapshot *snapshot) {
+    const char *named = snap->socket ?: getenv(SOCKET_VARIABLE);
+    struct failure failure = {0};
+    if (named && (*named || snap->socket)) {
+        if (!daemon_snapshot(named, false, &snap->request, snapshot, &failure.error))
+            vec_push(&snapshot->failures, failure);
+        return true;
+    }
+    bool is_served = false;
+    for (int is_for_root = 1; is_for_root >= 0 && !is_served; is_for_root--) {
+        char *path = default_socket_path(is_for_root);
+        is_served = path && daemon_snapshot(path, true, &snap->request, snapshot, NULL);
+        free(path);
+    }
+    return is_served;
+}
+
+static void report(const struct snap *snap, const struct snapshot *snapshot,
+                   struct output *output) {
+    if (snap->format == FORMAT_JSON)
+        report_json(snapshot, output);
+    else
+        report_text(snapshot, output);
+}
+
+static bool print(const struct snap *snap, const struct snapshot *snapshot) {
+    if (!snap->output_path) {
+        struct output output = standard_output();
+        report(snap, snapshot, &output);
+        return finish_output(&output, "standard output");
+    }
+    struct output_file file;
+    if (!output_file_open(&file, snap->output_path))
+        return false;
+    report(snap, snapshot, &file.output);
+    return output_file_close(&file, snapshot->processes.count || snap->format == FORMAT_JSON);
+}
+
+int command_snap(int count, char **arguments) {
+    struct snap snap = {.request = {.id = 1, .timeout = DEFAULT_TIMEOUT}};
+    parse_arguments(&snap, count, arguments);
+    struct snapshot snapshot = {0};
+    struct local_front *front = NULL;
+    if (snap.no_daemon || !ask_daemon(&snap, &snapshot))
+        front = local_snapshot(&snap.request, &snapshot);
+    snapshot_sort(&snapshot, snap.pids.items, snap.pids.count);
+    bool ok = print(&snap, &snapshot) && !snapshot.failures.count;
+    vec_each (failure, &snapshot.failures) {
+        if (failure->pid)
+            complain("process %d: %s", failure->pid, failure->error.message);
+        else
+            complain("%s", failure->error.message);
+    }
+    local_finish(front);
+    snapshot_free(&snapshot);
+    vec_free(&snap.pids);
+    text_list_free(&snap.request.names);
+    text_list_free(&snap.request.threads);
+    text_list_free(&snap.request.debug_dirs);
+    return ok ? 0 : EXIT_UNREADABLE;
+}

@@ -1,0 +1,214 @@
+#include "daemon/client.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+
+#include "base/io.h"
+#include "daemon/access.h"
+#include "daemon/log.h"
+#include "proto/request.h"
+#include "proto/response.h"
+
+// A client's further requests wait in its socket while it has this many open, or this much unread.
+enum { OPEN_REQUESTS_MAX = 64 };
+#define UNREAD_MAX (4 * MIB)
+
+struct open_request {
+    LIST_ENTRY(open_request) link;
+    struct client *client;
+    uint64_t id;
+    struct order *order;
+};
+
+struct client {
+    LIST_ENTRY(client) link;
+    struct server *server;
+    struct bufferevent *stream;
+    LIST_HEAD(, open_request) requests;
+    size_t request_count;
+    bool has_finished_sending;
+};
+
+static void close_request(struct open_request *request) {
+    LIST_REMOVE(request, link);
+    request->client->request_count--;
+    free(request);
+}
+
+static void drop(struct client *client) {
+    for (struct open_request *request = LIST_FIRST(&client->requests), *next; request;
+         request = next) {
+        next = LIST_NEXT(request, link);
+        order_cancel(request->order);
+        close_request(request);
+    }
+    LIST_REMOVE(client, link);
+    client->server->client_count--;
+    bufferevent_free(client->stream);
+    free(client);
+}
+
+// Sends the last response of a request. `error` may be NULL.
+static void conclude(struct client *client, uint64_t id, const struct error *error) {
+    struct buffer out = {0};
+    if (error)
+        response_encode_error(id, 0, error, true, &out);
+    else
+        response_encode_done(id, &out);
+    bufferevent_write(client->stream, out.items, out.count);
+    vec_free(&out);
+}
+
+static void on_responses(void *context, struct bytes responses, bool is_last) {
+    struct open_request *request = context;
+    bufferevent_write(request->client->stream, responses.data, responses.size);
+    if (is_last)
+        close_request(request);
+}
+
+static struct open_request *find_request(const struct client *client, uint64_t id) {
+    struct open_request *request = LIST_FIRST(&client->requests);
+    while (request && request->id != id)
+        request = LIST_NEXT(request, link);
+    return request;
+}
+
+static void cancel(struct client *client, uint64_t id) {
+    struct open_request *request = find_request(client, id);
+    if (!request)
+        return;
+    order_cancel(request->order);
+    close_request(request);
+    conclude(client, id, &(struct error){ERROR_CANCELLED, "the request was cancelled"});
+}
+
+static void submit(struct client *client, const struct request *snapshot) {
+    if (find_request(client, snapshot->id))
+        return conclude(
+            client, 0,
+            &(struct error){ERROR_BAD_REQUEST, "a request's id is that of one still unanswered"});
+    struct open_request *request = NEW(struct open_request);
+    *request = (struct open_request){.client = client, .id = snapshot->id};
+    request->order = dispatcher_submit(client->server->dispatcher, snapshot, on_responses, request);
+    LIST_INSERT_HEAD(&client->requests, request, link);
+    client->request_count++;
+}
+
+static void take_request(struct client *client, struct bytes body) {
+    struct arena arena = {0};
+    struct decoded_request request;
+    struct error error;
+    if (!request_decode(body, &arena, &request, &error)) {
+        conclude(client, request.snapshot.id, &error);
+    } else if (request.is_cancel) {
+        cancel(client, request.cancelled_id);
+        conclude(client, request.snapshot.id, NULL);
+    } else {
+        submit(client, &request.snapshot);
+    }
+    arena_free(&arena);
+}
+
+// Nothing after such a message can be trusted to start a new one.
+static void stop_reading(struct client *client, const struct error *error) {
+    struct evbuffer *input = bufferevent_get_input(client->stream);
+    conclude(client, 0, error);
+    evbuffer_drain(input, evbuffer_get_length(input));
+    bufferevent_disable(client->stream, EV_READ);
+    client->has_finished_sending = true;
+}
+
+// False if no whole request is waiting.
+static bool take_next(struct client *client) {
+    struct evbuffer *input = bufferevent_get_input(client->stream);
+    size_t available = evbuffer_get_length(input);
+    size_t size =
+        available >= FRAME_HEAD_SIZE ? frame_size(evbuffer_pullup(input, FRAME_HEAD_SIZE)) : 0;
+    if (size > REQUEST_SIZE_MAX) {
+        struct error error;
+        error_set(&error, ERROR_LIMIT, "the request is too large: %zu bytes, and the most is %zu",
+                  size, REQUEST_SIZE_MAX);
+        stop_reading(client, &error);
+        return false;
+    }
+    if (available < FRAME_HEAD_SIZE + size) {
+        if (available && client->has_finished_sending)
+            stop_reading(
+                client,
+                &(struct error){ERROR_BAD_REQUEST,
+                                "malformed request: the connection ended in the middle of it"});
+        return false;
+    }
+    take_request(client, (struct bytes){evbuffer_pullup(input, (ssize_t)(FRAME_HEAD_SIZE + size)) +
+                                            FRAME_HEAD_SIZE,
+                                        size});
+    evbuffer_drain(input, FRAME_HEAD_SIZE + size);
+    return true;
+}
+
+// Runs when there is more to read, and when all has been written.
+static void on_progress(struct bufferevent *stream, void *context) {
+    struct client *client = context;
+    struct evbuffer *output = bufferevent_get_output(stream);
+    while (client->request_count < OPEN_REQUESTS_MAX && evbuffer_get_length(output) < UNREAD_MAX &&
+           take_next(client))
+        continue;
+    // What cannot be taken yet stays in the socket, which slows the sender.
+    if (evbuffer_get_length(bufferevent_get_input(stream)) >= FRAME_HEAD_SIZE + REQUEST_SIZE_MAX)
+        bufferevent_disable(stream, EV_READ);
+    else if (!client->has_finished_sending)
+        bufferevent_enable(stream, EV_READ);
+    if (client->has_finished_sending && !client->request_count && !evbuffer_get_length(output))
+        drop(client);
+}
+
+static void on_trouble(struct bufferevent *stream, short what, void *context) {
+    struct client *client = context;
+    if (what != (BEV_EVENT_EOF | BEV_EVENT_READING))
+        return drop(client);
+    client->has_finished_sending = true; // it may still be listening
+    on_progress(stream, client);
+}
+
+// A new socket has room for so short a message.
+static void refuse(int socket, const struct error *error) {
+    struct buffer out = {0};
+    response_encode_error(0, 0, error, true, &out);
+    socket_send(socket, &(struct iovec){out.items, out.count}, 1, NULL, 0);
+    vec_free(&out);
+    close_fd(&socket);
+    // Anyone can connect, and must not be able to fill the log.
+    static int64_t logged_at;
+    if (clock_now() - logged_at > SECOND) {
+        logged_at = clock_now();
+        log_line("refused a caller: %s", error->message);
+    }
+}
+
+void server_admit(struct server *server, int socket) {
+    struct error error;
+    if (!access_check(socket, &error))
+        return refuse(socket, &error);
+    if (server->client_count == server->client_limit) {
+        error_set(&error, ERROR_LIMIT, "too many connections: the most is %zu",
+                  server->client_limit);
+        return refuse(socket, &error);
+    }
+    struct client *client = NEW(struct client);
+    client->server = server;
+    client->stream = bufferevent_socket_new(server->events, socket, BEV_OPT_CLOSE_ON_FREE);
+    if (!client->stream)
+        out_of_memory();
+    LIST_INSERT_HEAD(&server->clients, client, link);
+    server->client_count++;
+    bufferevent_set_max_single_write(client->stream, MIB);
+    bufferevent_setcb(client->stream, on_progress, on_progress, on_trouble, client);
+    bufferevent_enable(client->stream, EV_READ);
+}
+
+void server_drop_clients(struct server *server) {
+    for (struct client *client = LIST_FIRST(&server->clients), *next; client; client = next) {
+        next = LIST_NEXT(client, link);
+        drop(client);
+    }
+}

@@ -1,0 +1,9 @@
+// Turns a view's traces into a finished process: equal stacks grouped, and each address named.
+#pragma once
+
+#include "snapshot/view.h"
+
+// The result points into the view and its modules, so use it before they change.
+// Past `deadline`, addresses get no more than their function names.
+struct process *assemble_process(struct process_view *view, const struct request *request,
+                                 int64_t deadline);

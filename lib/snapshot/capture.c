@@ -1,0 +1,225 @@
+#include "snapshot/capture.h"
+
+#include <stdio.h>
+
+// Nearly every stack fits the first size. A freeze starts larger, since all would have to be
+// redone.
+#define FIRST_STACK_SIZE (64 * KIB)
+#define FROZEN_STACK_SIZE MIB
+enum { STACK_GROWTH = 16, LOOKS_MAX = 8, PROGRAMS_MAX = 3 };
+
+struct capture {
+    struct process_view *view;
+    const struct request *request;
+    struct walk walk;
+    bool wants_survey, has_resurveyed;
+    int64_t pause;
+};
+
+struct copied_memory {
+    struct memory memory;
+    const struct thread_copy *copy;
+    uint64_t missed; // the last address that the copy did not hold
+};
+
+static const struct memory_range *range_with(const struct thread_copy *copy, uint64_t address,
+                                             size_t size) {
+    for (size_t i = 0; i < copy->range_count; i++)
+        if (range_holds(&copy->ranges[i], address, size))
+            return &copy->ranges[i];
+    return NULL;
+}
+
+static bool read_copied(struct memory *memory, uint64_t address, void *out, size_t size) {
+    struct copied_memory *copied = CONTAINER_OF(memory, struct copied_memory, memory);
+    const struct memory_range *range = range_with(copied->copy, address, size);
+    if (!range) {
+        copied->missed = address;
+        return false;
+    }
+    memory->window = *range;
+    return memory_read(memory, address, out, size);
+}
+
+// Widens the look so that it takes in `missed`, if that can help.
+static bool want_memory(struct capture *capture, const struct thread_copy *copy, uint64_t missed,
+                        struct look *look) {
+    const struct mappings *mappings = &capture->view->space.mappings;
+    const struct mapping *mapping = mappings_find(mappings, missed);
+    if (!mapping || !(mapping->access & MAPPING_READ))
+        return false;
+    uint64_t sp = capture->walk.last_sp;
+    const struct memory_range *stack = range_with(copy, sp, 0);
+    bool is_above_sp = missed >= sp && sp >= mapping->start;
+    if (stack && is_above_sp && stack->bytes.size < look->stack_size)
+        return false;
+    // A copy that was cut at its full size goes on in the same mapping.
+    for (size_t i = 0; i < copy->range_count; i++) {
+        const struct memory_range *range = &copy->ranges[i];
+        if (range->bytes.size == look->stack_size && range->address >= mapping->start &&
+            missed > range->address &&
+            missed - range->address < STACK_GROWTH * (size_t)look->stack_size &&
+            STACK_GROWTH * (size_t)look->stack_size <= STACK_SIZE_MAX) {
+            look->stack_size *= STACK_GROWTH;
+            return true;
+        }
+    }
+    uint64_t from = !stack && is_above_sp ? sp : missed;
+    for (size_t i = 0; i < COUNT_OF(look->other_stacks) && look->other_stacks[i] != from; i++)
+        if (!look->other_stacks[i]) {
+            look->other_stacks[i] = from;
+            return true;
+        }
+    return false;
+}
+
+static bool wants_another_look(struct capture *capture, const struct thread_copy *copy,
+                               uint64_t missed, struct look *look) {
+    if (copy->failure)
+        return false;
+    if (capture->walk.met_unknown_code && !capture->has_resurveyed)
+        return capture->wants_survey = true;
+    if (capture->walk.end == END_UNREADABLE_STACK)
+        return want_memory(capture, copy, missed, look);
+    if (capture->walk.end == END_NEEDS_REGISTERS && capture->request->stop == STOP_AUTO &&
+        !look->needs_all_registers && !copy->thread.stopped)
+        return look->needs_all_registers = true;
+    return false;
+}
+
+// Whether another snapshot of the same stack might get further.
+static bool may_improve(enum stack_end end) {
+    return end == END_NEEDS_REGISTERS || end == END_TRACED || end == END_TIMEOUT ||
+           end == END_UNREADABLE_STACK;
+}
+
+static void walk_copy(struct capture *capture, const struct thread_copy *copy,
+                      struct thread_record *record) {
+    struct walk *walk = &capture->walk;
+    struct copied_memory memory = {{.read = read_copied}, copy};
+    walk_stack(&capture->view->unwinder, &copy->registers, &memory.memory, walk);
+    enum stack_end end = walk->end;
+    if (end != END_COMPLETE && copy->failure)
+        end = copy->failure;
+    else if (end == END_NEEDS_REGISTERS && copy->thread.tracer)
+        end = END_TRACED;
+    view_make_trace(capture->view, walk->frames.items, walk->frames.count, end, &record->trace);
+    record->needs_look = wants_another_look(capture, copy, memory.missed, &record->look);
+}
+
+static void take_copy(void *context, const struct thread_copy *copy) {
+    struct capture *capture = context;
+    struct thread_record *record = view_thread(capture->view, copy->thread.tid);
+    if (!record)
+        return;
+    bool was_stopped = record->thread.stopped;
+    record->thread = copy->thread;
+    record->thread.stopped |= was_stopped;
+    record->is_present = true;
+    if (capture->request->engine == ENGINE_LIBUNWIND && copy->thread.stopped) {
+        struct bytes frames = copy->range_count ? copy->ranges[0].bytes : (struct bytes){0};
+        view_make_trace(capture->view, (const struct frame *)frames.data,
+                        frames.size / sizeof(struct frame), copy->failure, &record->trace);
+    } else if (copy->registers.known) {
+        walk_copy(capture, copy, record);
+    } else {
+        view_make_trace(capture->view, NULL, 0, copy->failure, &record->trace);
+    }
+    record->stamp = may_improve(record->trace.end) || record->needs_look ? 0 : copy->stamp;
+}
+
+// False if no thread needed it.
+static bool look_once(struct capture *capture) {
+    struct process_view *view = capture->view;
+    bool any = false;
+    vec_each (record, &view->threads)
+        any |= record->needs_look;
+    if (!any)
+        return false;
+    VEC(struct look) looks = {0};
+    vec_each (record, &view->threads)
+        if (record->needs_look || (record->is_selected && capture->request->stop == STOP_FREEZE)) {
+            vec_push(&looks, record->look);
+            record->needs_look = record->is_present = false;
+            record->stamp = 0;
+        }
+    struct look_plan plan = {capture->request->stop, capture->request->engine, take_copy,
+                             .context = capture};
+    int64_t pause = view->target->look(view->target, looks.items, looks.count, &plan);
+    capture->pause = MAX(capture->pause, pause);
+    vec_free(&looks);
+    return true;
+}
+
+static bool is_wanted(const struct intern_table *filter, const struct thread *thread) {
+    char id[16];
+    if (!filter->values.count || intern_has(filter, thread->name, strlen(thread->name)))
+        return true;
+    return intern_has(filter, id, (size_t)snprintf(id, sizeof id, "%d", thread->tid));
+}
+
+static bool select_threads(struct capture *capture, struct error *error) {
+    const struct request *request = capture->request;
+    struct intern_table filter = {0};
+    for (size_t i = 0; i < request->threads.count; i++)
+        intern(&filter, request->threads.items[i], strlen(request->threads.items[i]));
+    if (request->threads.count)
+        view_restamp(capture->view); // for the names
+    bool may_reuse = request->stop < STOP_ALWAYS && request->engine == ENGINE_NATIVE, any = false;
+    uint32_t stack_size = request->stop == STOP_FREEZE ? FROZEN_STACK_SIZE : FIRST_STACK_SIZE;
+    vec_each (record, &capture->view->threads) {
+        any |= record->is_selected = is_wanted(&filter, &record->thread);
+        record->is_present = record->is_selected && record->stamp && may_reuse;
+        record->needs_look = record->is_selected && !record->is_present;
+        record->look = (struct look){.tid = record->thread.tid, .stack_size = stack_size};
+        record->thread.stopped = false;
+    }
+    intern_free(&filter);
+    return any || !request->threads.count ||
+           fail_as(error, ERROR_NO_PROCESS, "it has no thread with the id or name \"%s\"%s",
+                   request->threads.items[0],
+                   request->threads.count > 1 ? ", nor any of the others" : "");
+}
+
+enum attempt { ATTEMPT_DONE, ATTEMPT_FAILED, ATTEMPT_PROGRAM_CHANGED };
+
+static enum attempt attempt_capture(struct capture *capture, struct error *error) {
+    struct process_view *view = capture->view;
+    struct target *target = view->target;
+    // While no thread runs, none is started and no mapping changes.
+    bool is_unchanged = view->threads.count && !view_restamp(view);
+    if ((!is_unchanged && !view_survey(view, error)) || !select_threads(capture, error))
+        return ATTEMPT_FAILED;
+    unwinder_forget_generated_code(&view->unwinder);
+    int looks = 0;
+    while (looks < LOOKS_MAX && (!looks || clock_now() < target->deadline) && look_once(capture)) {
+        looks++;
+        if (!capture->wants_survey || capture->has_resurveyed)
+            continue;
+        // The walk may have met a library that was loaded after the survey.
+        capture->has_resurveyed = true;
+        if (!target->is_same_program(target))
+            return ATTEMPT_PROGRAM_CHANGED;
+        if (!view_survey(view, error))
+            return ATTEMPT_FAILED;
+    }
+    return !looks || target->is_same_program(target) ? ATTEMPT_DONE : ATTEMPT_PROGRAM_CHANGED;
+}
+
+bool capture_threads(struct process_view *view, const struct request *request, int64_t *pause,
+                     struct error *error) {
+    struct capture capture = {view, request};
+    enum attempt result = ATTEMPT_PROGRAM_CHANGED;
+    for (int i = 0; i < PROGRAMS_MAX && result == ATTEMPT_PROGRAM_CHANGED; i++) {
+        capture.wants_survey = capture.has_resurveyed = false;
+        result = attempt_capture(&capture, error);
+        if (result != ATTEMPT_DONE)
+            vec_each (record, &view->threads)
+                record->stamp = 0;
+    }
+    vec_free(&capture.walk.frames);
+    *pause = capture.pause;
+    if (result == ATTEMPT_PROGRAM_CHANGED)
+        return fail(error, "the process called exec again and again during the snapshot");
+    return result == ATTEMPT_DONE;
+}

@@ -1,0 +1,9 @@
+// Brings a view's stacks up to date: copies the threads that have run, walks the copies, and looks
+// again at those whose walk ran into something that a better copy would hold.
+#pragma once
+
+#include "snapshot/view.h"
+
+// `pause` is the longest that a thread was held.
+bool capture_threads(struct process_view *view, const struct request *request, int64_t *pause,
+                     struct error *error);

@@ -1,0 +1,22 @@
+// Starts and ends the processes behind a front.
+#pragma once
+
+#include "base/error.h"
+#include "target/live/capturer.h"
+
+// Each returns the child's pid, or -1, and gives the front's ends of its sockets.
+pid_t child_start_capturer(const struct capturer_setup *setup, int channels[CHANNEL_COUNT],
+                           struct error *error);
+pid_t child_start_worker(size_t cache_limit, int *socket, struct error *error);
+
+// Children that were killed and have not been collected yet. A zeroed one is empty.
+struct graveyard {
+    VEC(struct grave {
+        pid_t pid;
+        bool may_be_stuck;
+    }) graves;
+};
+
+// A child that may be stuck in the kernel is never waited for.
+void child_kill(struct graveyard *graveyard, pid_t pid, bool may_be_stuck);
+void graveyard_collect(struct graveyard *graveyard, bool should_wait);

@@ -1,0 +1,85 @@
+#include "snapshot/connection.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "proto/request.h"
+#include "proto/response.h"
+
+// The daemon answers within a second of the deadline, whatever its target does.
+#define PATIENCE (2 * SECOND)
+
+char *default_socket_path(bool is_for_root) {
+    const char *directory = is_for_root ? "/run/stackpeek" : getenv("XDG_RUNTIME_DIR");
+    return directory && *directory ? alloc_format("%s/stackpeek.sock", directory) : NULL;
+}
+
+bool socket_address(const char *path, struct sockaddr_un *address, struct error *error) {
+    *address = (struct sockaddr_un){AF_UNIX};
+    if (!*path || strlen(path) >= sizeof address->sun_path)
+        return fail(error, "a socket's path must have 1 to %zu bytes",
+                    sizeof address->sun_path - 1);
+    memcpy(address->sun_path, path, strlen(path));
+    return true;
+}
+
+static bool connect_to(int fd, const char *path, bool must_be_trusted, int64_t timeout,
+                       struct error *error) {
+    struct sockaddr_un address;
+    if (!socket_address(path, &address, error))
+        return false;
+    struct timeval limit = timeval_of(timeout); // for a daemon that has stopped accepting
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    if (connect(fd, (struct sockaddr *)&address, sizeof address))
+        return fail(error, "cannot reach the daemon at %s: %m", path);
+    struct ucred peer;
+    if (must_be_trusted &&
+        (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) ||
+         (peer.uid != 0 && peer.uid != geteuid())))
+        return fail(error, "another user listens at %s", path);
+    return true;
+}
+
+static bool receive_answer(int fd, const char *path, int64_t deadline, struct snapshot *snapshot,
+                           struct error *error) {
+    struct response_decoder decoder = {snapshot};
+    struct buffer body = {0};
+    bool ok = true;
+    while (ok && !decoder.is_done) {
+        if (!frame_receive(fd, RESPONSE_SIZE_MAX, &body, deadline))
+            ok = fail(error, "the daemon at %s %s", path,
+                      errno == ETIMEDOUT ? "did not answer in time"
+                      : errno == EPIPE   ? "hung up before it had answered"
+                                         : "does not speak stackpeek's protocol");
+        else if (!response_decode(&decoder, buffer_bytes(&body)))
+            ok = fail(error, "the daemon at %s sent a malformed answer", path);
+    }
+    vec_free(&body);
+    response_decoder_free(&decoder);
+    const struct failure *refusal = snapshot->failures.count ? snapshot->failures.items : NULL;
+    if (ok && refusal && !refusal->pid && refusal->error.code != ERROR_NO_PROCESS)
+        return fail_as(error, refusal->error.code, "the daemon at %s refused: %s", path,
+                       refusal->error.message);
+    return ok;
+}
+
+bool daemon_snapshot(const char *path, bool must_be_trusted, const struct request *request,
+                     struct snapshot *snapshot, struct error *error) {
+    int64_t deadline = clock_now() + request->timeout + PATIENCE;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool ok = connect_to(fd, path, must_be_trusted, request->timeout, error);
+    if (ok) {
+        struct buffer message = {0};
+        request_encode(request, &message);
+        // A daemon that refuses us may hang up first. Its reason is there to read all the same.
+        socket_send(fd, &(struct iovec){message.items, message.count}, 1, NULL, 0);
+        vec_free(&message);
+        ok = receive_answer(fd, path, deadline, snapshot, error);
+    }
+    close_fd(&fd);
+    if (!ok)
+        snapshot_free(snapshot);
+    return ok;
+}

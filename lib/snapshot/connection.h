@@ -1,0 +1,20 @@
+// Takes snapshots through a daemon.
+#pragma once
+
+#include <sys/un.h>
+
+#include "model/request.h"
+#include "model/snapshot.h"
+
+#define SOCKET_VARIABLE "STACKPEEK_SOCKET"
+
+// Where the daemon of root, or else of the calling user, listens by default. The caller frees it.
+// NULL if XDG_RUNTIME_DIR is needed and not set.
+char *default_socket_path(bool is_for_root);
+
+bool socket_address(const char *path, struct sockaddr_un *address, struct error *error);
+
+// Fills an empty `snapshot`. False if the daemon cannot be reached or will not serve us. With
+// `must_be_trusted`, a listener that is neither root nor the calling user gets no request.
+bool daemon_snapshot(const char *path, bool must_be_trusted, const struct request *request,
+                     struct snapshot *snapshot, struct error *error);

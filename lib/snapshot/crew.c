@@ -1,0 +1,193 @@
+#include "snapshot/crew.h"
+
+#include <poll.h>
+
+enum { WORKERS_MAX = 64, CAPTURERS_MAX = 256 };
+#define CAPTURER_IDLE_MAX (100 * SECOND)
+#define WORKER_IDLE_MAX (900 * SECOND)
+
+// Order does not matter in these lists.
+#define REMOVE(vec, item)                        \
+    vec_each (at_, vec)                          \
+        if (*at_ == (item)) {                    \
+            *at_ = (vec)->items[--(vec)->count]; \
+            break;                               \
+        }
+
+static void retire_capturer(struct crew *crew, struct capturer *capturer, bool may_be_stuck) {
+    child_kill(&crew->graveyard, capturer->child, may_be_stuck);
+    REMOVE(&crew->capturers, capturer)
+    for (size_t i = 0; i < CHANNEL_COUNT; i++)
+        close_fd(&capturer->channels[i]);
+    close_fd(&capturer->identity.directory);
+    free(capturer->debug_dirs);
+    free(capturer);
+}
+
+static void retire_worker(struct crew *crew, struct worker *worker, bool may_be_stuck) {
+    child_kill(&crew->graveyard, worker->child, may_be_stuck);
+    REMOVE(&crew->workers, worker)
+    close_fd(&worker->socket);
+    free(worker);
+}
+
+// An idle child has nothing to say, so a readable socket means that it has died.
+static bool has_died(int socket) {
+    return poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, 0) != 0;
+}
+
+static char *join(const struct text_list *texts) {
+    struct buffer joined = {0};
+    for (size_t i = 0; i < texts->count; i++)
+        buffer_format(&joined, "%zu:%s", strlen(texts->items[i]), texts->items[i]);
+    return buffer_string(&joined);
+}
+
+static struct capturer *capturer_of(const struct crew *crew, pid_t pid) {
+    vec_each (capturer, &crew->capturers)
+        if ((*capturer)->identity.pid == pid)
+            return *capturer;
+    return NULL;
+}
+
+static bool still_serves(const struct capturer *capturer, const struct process_identity *identity,
+                         const char *debug_dirs) {
+    return capturer->identity.uid == identity->uid && capturer->identity.gid == identity->gid &&
+           strcmp(capturer->debug_dirs, debug_dirs) == 0 && process_exists(&capturer->identity) &&
+           !has_died(capturer->channels[CHANNEL_THREADS]);
+}
+
+static void make_room_for_capturer(struct crew *crew) {
+    struct capturer *oldest = NULL;
+    vec_each (capturer, &crew->capturers)
+        if (!(*capturer)->is_busy && (!oldest || (*capturer)->used_at < oldest->used_at))
+            oldest = *capturer;
+    if (oldest && crew->capturers.count >= CAPTURERS_MAX)
+        retire_capturer(crew, oldest, false);
+}
+
+// Takes over the identity's directory if it starts a new one.
+static struct capturer *hire_capturer(struct crew *crew, struct process_identity *identity,
+                                      const struct text_list *debug_dirs, struct error *error) {
+    struct capturer *known = capturer_of(crew, identity->pid);
+    struct capturer fresh = {.identity = *identity, .debug_dirs = join(debug_dirs)};
+    if (known && still_serves(known, identity, fresh.debug_dirs)) {
+        free(fresh.debug_dirs);
+        return known;
+    }
+    if (known)
+        retire_capturer(crew, known, false);
+    make_room_for_capturer(crew);
+    fresh.child = child_start_capturer(
+        &(struct capturer_setup){*identity, *debug_dirs, crew->is_lasting}, fresh.channels, error);
+    if (fresh.child < 0) {
+        free(fresh.debug_dirs);
+        return NULL;
+    }
+    fresh.serial = ++crew->last_serial;
+    identity->directory = -1;
+    vec_push(&crew->capturers, NEW(struct capturer));
+    return memcpy(*vec_last(&crew->capturers), &fresh, sizeof fresh);
+}
+
+// Best is the one that knows the process, then the one with the warmest caches.
+static struct worker *idle_worker(const struct crew *crew, const struct capturer *capturer,
+                                  bool for_any_user) {
+    struct worker *best = NULL;
+    vec_each (at, &crew->workers) {
+        struct worker *worker = *at;
+        if (worker->is_busy || (!for_any_user && worker->target_uid != capturer->identity.uid))
+            continue;
+        if (worker->child == capturer->last_worker)
+            return worker;
+        if (!best || worker->used_at > best->used_at)
+            best = worker;
+    }
+    return best;
+}
+
+static struct worker *hire_worker(struct crew *crew, const struct capturer *capturer,
+                                  struct error *error) {
+    struct worker *worker;
+    while ((worker = idle_worker(crew, capturer, false)) && has_died(worker->socket))
+        retire_worker(crew, worker, false);
+    if (worker)
+        return worker;
+    if (crew->workers.count == WORKERS_MAX)
+        retire_worker(crew, idle_worker(crew, capturer, true), false);
+    struct worker fresh = {.target_uid = capturer->identity.uid};
+    fresh.child = child_start_worker(crew->cache_limit, &fresh.socket, error);
+    if (fresh.child < 0)
+        return NULL;
+    vec_push(&crew->workers, NEW(struct worker));
+    return memcpy(*vec_last(&crew->workers), &fresh, sizeof fresh);
+}
+
+static bool must_wait(const struct crew *crew, pid_t pid) {
+    size_t busy = 0;
+    vec_each (worker, &crew->workers)
+        busy += (*worker)->is_busy;
+    const struct capturer *capturer = capturer_of(crew, pid);
+    return busy == WORKERS_MAX || (capturer && capturer->is_busy);
+}
+
+enum hiring crew_hire(struct crew *crew, pid_t pid, const struct text_list *debug_dirs,
+                      struct team *team, struct error *error) {
+    struct process_identity identity;
+    if (must_wait(crew, pid))
+        return HIRING_MUST_WAIT;
+    if (!process_identify(pid, &identity, error))
+        return HIRING_FAILED;
+    bool waits = must_wait(crew, identity.pid); // `pid` may have been a thread's id
+    team->capturer = waits ? NULL : hire_capturer(crew, &identity, debug_dirs, error);
+    team->worker = team->capturer ? hire_worker(crew, team->capturer, error) : NULL;
+    close_fd(&identity.directory);
+    if (!team->worker)
+        return waits ? HIRING_MUST_WAIT : HIRING_FAILED;
+    team->capturer->is_busy = team->worker->is_busy = true;
+    team->capturer->last_worker = team->worker->child;
+    return HIRED;
+}
+
+void crew_release(struct crew *crew, struct team team, bool is_capturer_lost, bool is_worker_lost) {
+    team.capturer->is_busy = team.worker->is_busy = false;
+    team.capturer->used_at = team.worker->used_at = clock_now();
+    if (is_capturer_lost || !crew->is_lasting)
+        retire_capturer(crew, team.capturer, is_capturer_lost);
+    if (is_worker_lost)
+        retire_worker(crew, team.worker, true);
+    graveyard_collect(&crew->graveyard, false);
+}
+
+void crew_tidy(struct crew *crew) {
+    int64_t now = clock_now();
+    for (size_t i = crew->capturers.count; i--;) {
+        struct capturer *capturer = crew->capturers.items[i];
+        if (!capturer->is_busy &&
+            (now - capturer->used_at > CAPTURER_IDLE_MAX || !process_exists(&capturer->identity) ||
+             has_died(capturer->channels[CHANNEL_THREADS])))
+            retire_capturer(crew, capturer, false);
+    }
+    for (size_t i = crew->workers.count; i--;) {
+        struct worker *worker = crew->workers.items[i];
+        if (!worker->is_busy &&
+            (now - worker->used_at > WORKER_IDLE_MAX || has_died(worker->socket)))
+            retire_worker(crew, worker, false);
+    }
+    graveyard_collect(&crew->graveyard, false);
+}
+
+void crew_dismiss(struct crew *crew) {
+    while (crew->capturers.count)
+        retire_capturer(crew, crew->capturers.items[0], crew->capturers.items[0]->is_busy);
+    while (crew->workers.count)
+        retire_worker(crew, crew->workers.items[0], crew->workers.items[0]->is_busy);
+}
+
+void crew_free(struct crew *crew) {
+    crew_dismiss(crew);
+    graveyard_collect(&crew->graveyard, true);
+    vec_free(&crew->graveyard.graves);
+    vec_free(&crew->capturers);
+    vec_free(&crew->workers);
+}

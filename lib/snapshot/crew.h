@@ -1,0 +1,52 @@
+// The capturers and workers of a front: finding a free one, starting another, retiring the idle.
+#pragma once
+
+#include "snapshot/child.h"
+
+struct capturer {
+    pid_t child;
+    uint64_t serial;
+    struct process_identity identity;
+    char *debug_dirs; // joined, for comparing
+    int channels[CHANNEL_COUNT];
+    pid_t last_worker; // the one whose cache knows the process
+    bool is_busy;
+    int64_t used_at;
+};
+
+struct worker {
+    pid_t child;
+    uid_t target_uid; // one user's files never pass through another's worker
+    int socket;
+    bool is_busy;
+    int64_t used_at;
+};
+
+// Zero it, then set the first two.
+struct crew {
+    bool is_lasting;    // it serves a daemon, so capturers are kept for the next request
+    size_t cache_limit; // of each worker
+    VEC(struct capturer *) capturers;
+    VEC(struct worker *) workers;
+    struct graveyard graveyard;
+    uint64_t last_serial;
+};
+
+struct team {
+    struct capturer *capturer;
+    struct worker *worker;
+};
+
+enum hiring { HIRED, HIRING_MUST_WAIT, HIRING_FAILED };
+
+// Only one team works on a process at a time, so that requests do not fight over it.
+enum hiring crew_hire(struct crew *crew, pid_t pid, const struct text_list *debug_dirs,
+                      struct team *team, struct error *error);
+// A member that is lost is killed.
+void crew_release(struct crew *crew, struct team team, bool is_capturer_lost, bool is_worker_lost);
+
+// Retires those that have long been idle or whose process is gone, and collects the dead.
+void crew_tidy(struct crew *crew);
+// Kills all, without waiting.
+void crew_dismiss(struct crew *crew);
+void crew_free(struct crew *crew);

@@ -1,0 +1,25 @@
+// The heart of a front, in the daemon or in the command: it turns requests into jobs, and hands
+// their answers back. It never blocks.
+#pragma once
+
+#include <event2/event.h>
+
+#include "base/cursor.h"
+#include "model/request.h"
+
+#define DEFAULT_CACHE_LIMIT (512 * MIB)
+
+// `is_lasting` keeps capturers ready for the next request. `cache_limit` applies to each worker.
+struct dispatcher *dispatcher_new(struct event_base *events, bool is_lasting, size_t cache_limit);
+// Tells all helper processes to go, without waiting for them. Open orders get no more answers.
+void dispatcher_dismiss(struct dispatcher *dispatcher);
+void dispatcher_free(struct dispatcher *dispatcher);
+
+// Gets framed responses, from the event loop. After the call with `is_last` the order is gone.
+typedef void order_handler(void *context, struct bytes responses, bool is_last);
+
+// The request must have passed request_check, and is copied.
+struct order *dispatcher_submit(struct dispatcher *dispatcher, const struct request *request,
+                                order_handler *handle, void *context);
+// The handler is not called again. Jobs under way finish unheard, which keeps the caches.
+void order_cancel(struct order *order);

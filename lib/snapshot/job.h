@@ -1,0 +1,27 @@
+// One process of one request, in the hands of a team. The front waits for it without blocking.
+#pragma once
+
+#include <event2/event.h>
+
+#include "snapshot/crew.h"
+
+struct job;
+
+struct job_setup {
+    struct event_base *events;
+    struct crew *crew;
+    struct team team;
+    const struct request *request; // outlives the job
+    int64_t deadline;
+    // Gets the framed responses, or an error's. The team has been released by then.
+    void (*finished)(void *context, struct job *job, struct bytes responses);
+    void *context;
+};
+
+// `finished` is called later, from the event loop, exactly once unless the job is aborted.
+struct job *job_start(const struct job_setup *setup);
+// Kills the team.
+void job_abort(struct job *job);
+
+// Whether the worker has done nothing since the last call, because it waits for the target.
+bool job_is_stalled(struct job *job);

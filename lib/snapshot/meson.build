@@ -1,0 +1,13 @@
+sources += files(
+  'assemble.c',
+  'capture.c',
+  'child.c',
+  'connection.c',
+  'crew.c',
+  'dispatcher.c',
+  'job.c',
+  'local.c',
+  'sandbox.c',
+  'view.c',
+  'worker.c',
+)

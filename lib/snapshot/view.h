@@ -1,0 +1,57 @@
+// What a worker knows about one process. It lasts from one snapshot to the next, so that a thread
+// that has not run is not read again.
+#pragma once
+
+#include "model/snapshot.h"
+#include "unwind/walk.h"
+
+// Numbers each distinct physical frame, so that a stack is a list of small numbers.
+struct frame_table {
+    VEC(struct frame) frames;
+    struct map ids;
+};
+
+// A walked stack.
+struct trace {
+    VEC(uint32_t) frames; // indexes into the frame table
+    enum stack_end end;
+};
+
+struct thread_record {
+    struct thread thread;
+    struct trace trace;
+    uint64_t stamp; // the trace holds while the thread has this stamp; 0 if it must be read again
+    // For the snapshot under way.
+    struct look look;
+    bool is_selected, is_present, needs_look;
+};
+
+// Zero it, then call view_init.
+struct process_view {
+    struct target *target;
+    struct address_space space;
+    struct unwinder unwinder;
+    struct frame_table frame_table;
+    char name[THREAD_NAME_SIZE];
+    VEC(struct thread_record) threads;
+    struct map thread_index; // tid to index + 1
+};
+
+// The view may not move afterwards. `search_key` is as for module_cache_get.
+void view_init(struct process_view *view, struct target *target, struct module_cache *modules,
+               uint64_t search_key);
+void view_free(struct process_view *view);
+size_t view_size(const struct process_view *view);
+
+// Brings the list of threads and the mappings up to date.
+bool view_survey(struct process_view *view, struct error *error);
+
+// Zeroes the stamps of the threads that have run, and says whether there are any.
+bool view_restamp(struct process_view *view);
+
+// NULL if the last survey did not see it.
+struct thread_record *view_thread(const struct process_view *view, pid_t tid);
+
+// Replaces `trace`.
+void view_make_trace(struct process_view *view, const struct frame *frames, size_t count,
+                     enum stack_end end, struct trace *trace);

@@ -1,0 +1,153 @@
+#include "snapshot/worker.h"
+
+#include <malloc.h>
+
+#include "proto/request.h"
+#include "proto/response.h"
+#include "snapshot/assemble.h"
+#include "snapshot/capture.h"
+#include "target/live/remote.h"
+
+// Of the time allowed, this much at most is kept for naming what was captured.
+#define NAMING_TIME (500 * MILLISECOND)
+// By then the front has let the capturer go.
+#define VIEW_LIFETIME (120 * SECOND)
+
+struct watched {
+    uint64_t capturer_serial;
+    int64_t used_at;
+    size_t size;
+    struct remote remote;
+    struct process_view view;
+};
+
+struct worker {
+    size_t cache_limit;
+    struct module_cache modules;
+    VEC(struct watched *) watched; // least recently used first
+};
+
+static uint64_t search_key_of(const struct request *request) {
+    uint64_t key = 0;
+    for (size_t i = 0; i < request->debug_dirs.count; i++)
+        key = key * 31 +
+              hash_bytes(request->debug_dirs.items[i], strlen(request->debug_dirs.items[i]));
+    return key;
+}
+
+static struct watched *take_out(struct worker *worker, size_t index) {
+    struct watched **at = worker->watched.items + index, *taken = *at;
+    memmove(at, at + 1, (--worker->watched.count - index) * sizeof(struct watched *));
+    return taken;
+}
+
+static struct watched *watch(struct worker *worker, const struct job_head *job,
+                             const struct request *request) {
+    struct watched *watched = NULL;
+    for (size_t i = 0; i < worker->watched.count && !watched; i++)
+        if (worker->watched.items[i]->capturer_serial == job->capturer_serial)
+            watched = take_out(worker, i);
+    if (!watched) {
+        watched = NEW(struct watched);
+        watched->capturer_serial = job->capturer_serial;
+        view_init(&watched->view, &watched->remote.target, &worker->modules,
+                  search_key_of(request));
+    }
+    watched->used_at = clock_now();
+    vec_push(&worker->watched, watched);
+    return watched;
+}
+
+static void forget(struct worker *worker, size_t index) {
+    struct watched *watched = take_out(worker, index);
+    view_free(&watched->view);
+    free(watched);
+}
+
+// Views go first, being cheap to rebuild. Modules can only go once no view points to them.
+static void trim_caches(struct worker *worker) {
+    size_t modules = module_cache_size(&worker->modules), size = modules;
+    vec_each (watched, &worker->watched)
+        size += (*watched)->size;
+    bool is_over = size > worker->cache_limit;
+    while (worker->watched.count &&
+           (size > worker->cache_limit ||
+            clock_now() - worker->watched.items[0]->used_at > VIEW_LIFETIME)) {
+        size -= worker->watched.items[0]->size;
+        forget(worker, 0);
+    }
+    if (modules > worker->cache_limit)
+        module_cache_free(&worker->modules);
+    if (is_over)
+        malloc_trim(0);
+}
+
+static void answer(struct watched *watched, const struct job_head *job,
+                   const struct request *request, struct buffer *out) {
+    struct error error = {0};
+    int64_t time = clock_read(CLOCK_REALTIME), pause;
+    bool ok = capture_threads(&watched->view, request, &pause, &error);
+    if (!ok || *watched->remote.error.message)
+        return response_encode_error(request->id, *request->pids,
+                                     ok ? &watched->remote.error : &error, false, out);
+    watched->remote.target.deadline = job->deadline;
+    struct process *process = assemble_process(&watched->view, request, job->deadline);
+    process->time = time;
+    process->pause = pause;
+    if (process->threads.count)
+        response_encode_process(request->id, process, out);
+    else
+        response_encode_error(
+            request->id, *request->pids,
+            &(struct error){ERROR_NO_PROCESS, "its threads exited during the snapshot"}, false,
+            out);
+    process_free(process);
+}
+
+static enum job_outcome run_job(struct worker *worker, const struct job_head *job,
+                                const struct request *request, const int channels[CHANNEL_COUNT],
+                                struct buffer *out) {
+    struct watched *watched = watch(worker, job, request);
+    int64_t naming_time = MIN(MAX(job->deadline - clock_now(), 0) / 5, NAMING_TIME);
+    remote_init(&watched->remote, *request->pids, channels, job->deadline - naming_time);
+    answer(watched, job, request, out);
+    watched->size = view_size(&watched->view);
+    remote_free(&watched->remote);
+    // Without the files channel, modules may have been taken for missing.
+    if (watched->remote.is_lost[CHANNEL_FILES])
+        watched->size = worker->cache_limit + 1;
+    bool is_lost =
+        watched->remote.is_lost[CHANNEL_THREADS] || watched->remote.is_lost[CHANNEL_FILES];
+    return is_lost ? JOB_CAPTURER_LOST : JOB_CAPTURER_USABLE;
+}
+
+static bool serve_one(struct worker *worker, int front) {
+    struct job_head job;
+    struct passed_fds channels = {0};
+    struct buffer body = {0}, out = {0};
+    struct arena arena = {0};
+    struct decoded_request request;
+    bool ok = socket_receive(front, &job, sizeof job, &channels, NO_DEADLINE) &&
+              channels.count == CHANNEL_COUNT &&
+              frame_receive(front, 2 * REQUEST_SIZE_MAX, &body, NO_DEADLINE) &&
+              request_decode(buffer_bytes(&body), &arena, &request, NULL);
+    if (ok) {
+        uint8_t end[FRAME_HEAD_SIZE + 1] = {
+            [FRAME_HEAD_SIZE] = run_job(worker, &job, &request.snapshot, channels.fds, &out)};
+        buffer_add(&out, end, sizeof end);
+        ok = socket_send(front, &(struct iovec){out.items, out.count}, 1, NULL, 0);
+    }
+    while (channels.count)
+        close_fd(&channels.fds[--channels.count]);
+    vec_free(&body);
+    vec_free(&out);
+    arena_free(&arena);
+    return ok;
+}
+
+void worker_run(int front, size_t cache_limit) {
+    static struct worker worker;
+    worker.cache_limit = cache_limit;
+    while (serve_one(&worker, front))
+        trim_caches(&worker);
+}

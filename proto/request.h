@@ -1,0 +1,19 @@
+// Requests, between the model and the wire.
+#pragma once
+
+#include "base/error.h"
+#include "model/request.h"
+#include "proto/framing.h"
+
+// Appends a framed snapshot request.
+void request_encode(const struct request *request, struct buffer *out);
+
+struct decoded_request {
+    struct request snapshot; // its id is set even for a cancel, or for most refusals
+    bool is_cancel;
+    uint64_t cancelled_id;
+};
+
+// `body` has no length prefix. What the result points to lives in `arena`.
+bool request_decode(struct bytes body, struct arena *arena, struct decoded_request *request,
+                    struct error *error);

@@ -1,0 +1,22 @@
+// Responses, between the model and the wire.
+#pragma once
+
+#include "model/snapshot.h"
+#include "proto/framing.h"
+
+// Each appends framed responses.
+void response_encode_process(uint64_t id, const struct process *process, struct buffer *out);
+void response_encode_error(uint64_t id, pid_t pid, const struct error *error, bool done,
+                           struct buffer *out);
+void response_encode_done(uint64_t id, struct buffer *out);
+
+// Gathers the responses to one request. Zero it, then set `snapshot`.
+struct response_decoder {
+    struct snapshot *snapshot;
+    bool is_done;
+    VEC(const char *) strings; // of the last process
+};
+
+// `body` has no length prefix. False if it is malformed; the sender is not trusted.
+bool response_decode(struct response_decoder *decoder, struct bytes body);
+void response_decoder_free(struct response_decoder *decoder);

@@ -1,0 +1,188 @@
+#include "base/escape.h"
+#include "base/intern.h"
+#include "proto/response.h"
+#include "proto/stackpeek.pb-c.h"
+
+// A message is closed once its estimated size passes this.
+#define PART_SIZE (512 * KIB)
+enum { ITEM_SIZE = 32 };
+
+struct encoder {
+    uint64_t id;
+    pid_t pid;
+    struct buffer *out;
+    struct intern_table strings;
+    size_t strings_sent, size;
+    // The message being built.
+    Stackpeek__V1__Process part;
+    VEC(Stackpeek__V1__Module *) modules;
+    VEC(Stackpeek__V1__Location *) locations;
+    VEC(Stackpeek__V1__Stack *) stacks;
+    VEC(Stackpeek__V1__Thread *) threads;
+    struct arena arena;
+};
+
+// A new message of `type`, added to the encoder's `list`.
+#define ADD(encoder, list, type, INIT)                       \
+    ({                                                       \
+        type *item_ = ARENA_NEW(&(encoder)->arena, type, 1); \
+        *item_ = (type)INIT;                                 \
+        vec_push(&(encoder)->list, item_);                   \
+        item_;                                               \
+    })
+
+#define MOVE_LIST(encoder, list)                   \
+    ((encoder)->part.list = (encoder)->list.items, \
+     (encoder)->part.n_##list = (encoder)->list.count, (encoder)->list.count = 0)
+
+static void send_part(struct encoder *encoder) {
+    Stackpeek__V1__Process *part = &encoder->part;
+    part->pid = encoder->pid;
+    part->n_strings = encoder->strings.values.count - encoder->strings_sent;
+    part->strings = ARENA_NEW(&encoder->arena, ProtobufCBinaryData, part->n_strings);
+    for (size_t i = 0; i < part->n_strings; i++) {
+        struct bytes text = encoder->strings.values.items[encoder->strings_sent++];
+        part->strings[i] = (ProtobufCBinaryData){text.size, (uint8_t *)text.data};
+    }
+    MOVE_LIST(encoder, modules);
+    MOVE_LIST(encoder, locations);
+    MOVE_LIST(encoder, stacks);
+    MOVE_LIST(encoder, threads);
+    Stackpeek__V1__Response response = STACKPEEK__V1__RESPONSE__INIT;
+    response.id = encoder->id;
+    response.body_case = STACKPEEK__V1__RESPONSE__BODY_PROCESS;
+    response.process = part;
+    frame_pack(&response.base, encoder->out);
+    stackpeek__v1__process__init(part);
+    arena_free(&encoder->arena);
+    encoder->size = 0;
+}
+
+static void make_room(struct encoder *encoder, size_t size) {
+    if (encoder->size > PART_SIZE)
+        send_part(encoder);
+    encoder->size += size;
+}
+
+static uint32_t string_index(struct encoder *encoder, const char *text) {
+    // No name that anyone would read is longer, and one location's must fit in a message.
+    size_t size = text ? strlen(text) : 0, known = encoder->strings.values.count;
+    uint32_t index = intern(&encoder->strings, text, MIN(size, 12 * KIB));
+    encoder->size += index == known ? size : 0;
+    return index;
+}
+
+static void add_module(struct encoder *encoder, const struct module_info *module) {
+    make_room(encoder, ITEM_SIZE);
+    Stackpeek__V1__Module *out =
+        ADD(encoder, modules, Stackpeek__V1__Module, STACKPEEK__V1__MODULE__INIT);
+    out->path = string_index(encoder, module->path);
+    out->build_id = string_index(encoder, module->build_id);
+    out->start = module->start;
+}
+
+static void add_location(struct encoder *encoder, const struct location *location) {
+    size_t count = location->frames.count;
+    make_room(encoder, (1 + count) * ITEM_SIZE);
+    Stackpeek__V1__Location *out =
+        ADD(encoder, locations, Stackpeek__V1__Location, STACKPEEK__V1__LOCATION__INIT);
+    out->address = location->address;
+    out->module = location->module;
+    out->offset = location->offset;
+    out->method = location->method;
+    out->signal = location->is_signal;
+    out->n_frames = count;
+    out->frames = ARENA_NEW(&encoder->arena, Stackpeek__V1__Frame *, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct source_frame *source = &location->frames.items[i];
+        Stackpeek__V1__Frame *frame = out->frames[i] =
+            ARENA_NEW(&encoder->arena, Stackpeek__V1__Frame, 1);
+        stackpeek__v1__frame__init(frame);
+        frame->function = string_index(encoder, source->function);
+        frame->file = string_index(encoder, source->file);
+        frame->line = source->line;
+        frame->start_line = source->start_line;
+    }
+}
+
+static void add_stack(struct encoder *encoder, const struct stack *stack) {
+    make_room(encoder, ITEM_SIZE + stack->depth * 2);
+    Stackpeek__V1__Stack *out =
+        ADD(encoder, stacks, Stackpeek__V1__Stack, STACKPEEK__V1__STACK__INIT);
+    out->locations = (uint32_t *)stack->locations;
+    out->n_locations = stack->depth;
+    out->end = (int)stack->end;
+}
+
+static void add_thread(struct encoder *encoder, const struct thread *thread, size_t stack) {
+    make_room(encoder, ITEM_SIZE);
+    Stackpeek__V1__Thread *out =
+        ADD(encoder, threads, Stackpeek__V1__Thread, STACKPEEK__V1__THREAD__INIT);
+    out->tid = thread->tid;
+    out->stack = (uint32_t)stack;
+    out->name = string_index(encoder, thread->name);
+    out->state = thread->state;
+    out->syscall = string_index(encoder, thread->syscall_name);
+    out->stopped = thread->stopped;
+    out->read_by = thread->read_by;
+    out->ns_tid = thread->ns_tid;
+    out->tracer = thread->tracer;
+}
+
+static void add_header(struct encoder *encoder, const struct process *process) {
+    Stackpeek__V1__Process *part = &encoder->part;
+    string_index(encoder, "");
+    part->name = string_index(encoder, process->name);
+    part->arch = string_index(encoder, process->arch);
+    part->time_unix_ns = process->time;
+    part->pause_ns = process->pause;
+    part->n_notes = process->notes.count;
+    part->notes = ARENA_NEW(&encoder->arena, uint32_t, part->n_notes);
+    for (size_t i = 0; i < part->n_notes; i++)
+        part->notes[i] = string_index(encoder, process->notes.items[i]);
+}
+
+void response_encode_process(uint64_t id, const struct process *process, struct buffer *out) {
+    struct encoder encoder = {id, process->pid, out, .part = STACKPEEK__V1__PROCESS__INIT};
+    add_header(&encoder, process);
+    vec_each (module, &process->modules)
+        add_module(&encoder, module);
+    vec_each (location, &process->locations)
+        add_location(&encoder, location);
+    vec_each (stack, &process->stacks) {
+        add_stack(&encoder, stack);
+        for (size_t i = 0; i < stack->thread_count; i++)
+            add_thread(&encoder, &process->threads.items[stack->first_thread + i],
+                       (size_t)(stack - process->stacks.items));
+    }
+    send_part(&encoder);
+    intern_free(&encoder.strings);
+    vec_free(&encoder.modules);
+    vec_free(&encoder.locations);
+    vec_free(&encoder.stacks);
+    vec_free(&encoder.threads);
+}
+
+void response_encode_error(uint64_t id, pid_t pid, const struct error *error, bool done,
+                           struct buffer *out) {
+    struct buffer message = {0};
+    escape_for_terminal(&message, error->message); // which also makes it valid UTF-8
+    Stackpeek__V1__Error body = STACKPEEK__V1__ERROR__INIT;
+    body.code = (int)error->code;
+    body.pid = pid;
+    body.message = buffer_string(&message);
+    Stackpeek__V1__Response response = STACKPEEK__V1__RESPONSE__INIT;
+    response.id = id;
+    response.done = done;
+    response.body_case = STACKPEEK__V1__RESPONSE__BODY_ERROR;
+    response.error = &body;
+    frame_pack(&response.base, out);
+    vec_free(&message);
+}
+
+void response_encode_done(uint64_t id, struct buffer *out) {
+    Stackpeek__V1__Response response = STACKPEEK__V1__RESPONSE__INIT;
+    response.id = id;
+    response.done = true;
+    frame_pack(&response.base, out);
+}
