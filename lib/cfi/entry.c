@@ -85,7 +85,7 @@ static void read_augmentation(const struct cfi_section *section, struct cursor *
         if (*letters == 'R') {
             cie->pointer_encoding = cursor_u8(&data);
         } else if (*letters == 'L') {
-            cursor_u8(&data);
+            cie->lsda_encoding = cursor_u8(&data);
         } else if (*letters == 'P') {
             uint8_t encoding = cursor_u8(&data);
             cfi_read_pointer(section, &data, encoding);
@@ -106,7 +106,8 @@ static bool read_cie(const struct cfi_section *section, uint64_t offset, struct 
     struct cursor *cursor = &record.body;
     uint8_t version = cursor_u8(cursor);
     const char *augmentation = cursor_string(cursor);
-    *cie = (struct cie){.has_augmentation_data = *augmentation == 'z'};
+    *cie =
+        (struct cie){.has_augmentation_data = *augmentation == 'z', .lsda_encoding = DW_EH_PE_omit};
     if (version != 1 && version != 3 && version != 4)
         return false;
     if (version == 4) {
@@ -126,12 +127,24 @@ static bool read_cie(const struct cfi_section *section, uint64_t offset, struct 
     return !cursor->failed;
 }
 
+// Zero means none, even where the pointer is relative.
+static uint64_t read_lsda(const struct cfi_section *section, struct cursor *cursor,
+                          uint8_t encoding) {
+    uint64_t size = cursor_uleb(cursor);
+    struct cursor number = *cursor, pointer = *cursor;
+    cursor_bytes(cursor, size);
+    if (encoding == DW_EH_PE_omit || !size || !read_number(section, &number, encoding))
+        return 0;
+    return cfi_read_pointer(section, &pointer, encoding);
+}
+
 enum cfi_record cfi_read_record(const struct cfi_section *section, uint64_t *offset,
                                 struct fde *fde) {
     struct record record;
     if (!read_header(section, *offset, &record))
         return RECORD_END;
     struct cursor *cursor = &record.body;
+    uint64_t own_offset = *offset;
     *offset = cursor->bytes.size;
     if (record.is_cie)
         return RECORD_CIE;
@@ -139,10 +152,24 @@ enum cfi_record cfi_read_record(const struct cfi_section *section, uint64_t *off
         return RECORD_DAMAGED;
     cursor_bytes(cursor, fde->cie.segment_size);
     fde->section = section;
+    fde->offset = own_offset;
     fde->start = cfi_read_pointer(section, cursor, fde->cie.pointer_encoding);
     fde->end = fde->start + read_number(section, cursor, fde->cie.pointer_encoding);
-    if (fde->cie.has_augmentation_data)
-        cursor_bytes(cursor, cursor_uleb(cursor));
+    fde->lsda =
+        fde->cie.has_augmentation_data ? read_lsda(section, cursor, fde->cie.lsda_encoding) : 0;
     fde->instructions = *cursor;
     return cursor->failed || fde->end < fde->start ? RECORD_DAMAGED : RECORD_FDE;
+}
+
+bool cfi_previous_fde(const struct fde *fde, struct fde *previous) {
+    for (uint64_t size = 16; size <= MIN(fde->offset, 16 * KIB); size += 4) {
+        uint64_t offset = fde->offset - size;
+        struct cursor length = cursor_at(fde->section->data, offset);
+        if (cursor_u32(&length) != size - 4)
+            continue;
+        enum cfi_record record = cfi_read_record(fde->section, &offset, previous);
+        if (record == RECORD_FDE)
+            return true;
+    }
+    return false;
 }

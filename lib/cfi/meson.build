@@ -1,6 +1,7 @@
 sources += files(
   'entry.c',
   'expression.c',
+  'lsda.c',
   'recipe.c',
   'row.c',
   'table.c',

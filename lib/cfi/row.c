@@ -100,9 +100,10 @@ static void remember_state(struct machine *machine) {
 static void restore_state(struct machine *machine) {
     if (!machine->remembered.count)
         return cursor_fail(&machine->code);
-    uint64_t start = machine->row.start;
+    uint64_t start = machine->row.start, arguments_size = machine->row.arguments_size;
     machine->row = machine->remembered.items[--machine->remembered.count];
     machine->row.start = start;
+    machine->row.arguments_size = arguments_size;
 }
 
 static void execute_extended(struct machine *machine, uint8_t operation) {
@@ -112,8 +113,8 @@ static void execute_extended(struct machine *machine, uint8_t operation) {
     case DW_CFA_nop:
     case DW_CFA_GNU_window_save: // means something on SPARC and arm64 only
         break;
-    case DW_CFA_GNU_args_size: // matters to landing pads only
-        cursor_uleb(code);
+    case DW_CFA_GNU_args_size:
+        machine->row.arguments_size = cursor_uleb(code);
         break;
     case DW_CFA_set_loc:
         machine->location =

@@ -27,6 +27,7 @@ struct cfi_row {
     uint64_t start, end;
     struct cfi_rule cfa;                     // RULE_REGISTER or RULE_EXPRESSION
     struct cfi_rule registers[REGISTER_MAX]; // rules for other registers are dropped
+    uint64_t arguments_size; // pushed for a call, and dropped on the way to a landing pad
     uint8_t return_register;
     bool is_signal_frame;
 };
