@@ -1,4 +1,5 @@
 foreach name : [
+  'code',
 ]
   test(name, executable('test_' + name, 'test_' + name + '.c',
     dependencies: [core_dep, cmocka], build_by_default: false))

@@ -1,0 +1,83 @@
+// An instruction as the data flow sees it, and what each instruction set must supply.
+#pragma once
+
+#include "cfi/row.h"
+#include "elf/image.h"
+
+enum flow {
+    FLOW_NEXT,
+    FLOW_BRANCH, // to `target` or to the next instruction
+    FLOW_JUMP,   // with no `target`, the effect gives the pc its value
+    FLOW_CALL,   // likewise
+    FLOW_RETURN, // after the effect, sp points at the return address
+    FLOW_SYSCALL,
+    FLOW_TRAP, // also stands for bytes that are no instruction
+};
+
+// Registers go by their DWARF numbers. NO_REGISTER reads as zero in an address.
+enum effect {
+    EFFECT_NONE,
+    EFFECT_PADDING,
+    EFFECT_CONSTANT, // to = value
+    EFFECT_MOVE,     // to = from + value
+    EFFECT_ADD,      // to += from
+    EFFECT_SUBTRACT, // to -= from
+    EFFECT_ALIGN,    // rounds sp down
+    EFFECT_LOAD,     // to = the word at from + value
+    EFFECT_LOOKUP,   // to = some word of the array at from + value
+    EFFECT_STORE,    // the word at to + value = from
+    EFFECT_PUSH,     // of `from`, or with NO_REGISTER of something else
+    EFFECT_POP,      // into `to`
+    EFFECT_LEAVE,    // sp = fp, then pop fp
+    EFFECT_COMPARE,  // `to` with `from`
+};
+
+enum { NO_REGISTER = UINT8_MAX, CALL_ALIGNMENT = 16 };
+
+struct instruction {
+    uint64_t address, target;
+    int64_t value;
+    uint32_t clobbers; // one bit for each register that changes in some other way
+    uint8_t size;
+    uint8_t flow;   // enum flow
+    uint8_t effect; // enum effect
+    uint8_t to, from;
+    bool if_unequal; // the condition of a branch
+};
+
+static inline uint64_t instruction_end(const struct instruction *instruction) {
+    return instruction->address + instruction->size;
+}
+
+static inline bool instruction_continues(const struct instruction *instruction) {
+    return instruction->flow != FLOW_JUMP && instruction->flow != FLOW_RETURN &&
+           instruction->flow != FLOW_TRAP;
+}
+
+// Whether a jump or call goes through the pointer at the fixed address `value`, as to an import.
+static inline bool instruction_uses_slot(const struct instruction *instruction) {
+    return instruction->effect == EFFECT_LOAD && instruction->from == NO_REGISTER;
+}
+
+typedef void reference_visitor(void *context, uint64_t address);
+
+struct instruction_set {
+    uint8_t syscall_number, syscall_result; // the registers that hold them
+    // False if there is no decoder on this machine. It comes before any other call.
+    bool (*load)(void);
+    // An address that holds no code gives a trap.
+    void (*decode)(const struct image *image, uint64_t address, struct instruction *instruction);
+    bool (*is_final_syscall)(int64_t number);
+    // Whether `pc` is in the code that a new process or thread starts with, which has no caller.
+    bool (*is_outermost)(const struct image *image, uint64_t pc, bool is_return_address);
+    // Whether `pc` is between a clone and the branch that parts the new thread from its parent.
+    bool (*follows_clone)(const struct image *image, uint64_t pc);
+    // Fills in the rules if `pc` is in the trampoline that a signal handler returns to.
+    bool (*find_signal_row)(const struct image *image, uint64_t pc, struct cfi_row *row);
+    // Visits what `code` seems to call or take the address of. It does not decode, so it is fast
+    // and sometimes mistaken.
+    void (*each_reference)(const struct image *image, struct bytes code, uint64_t address,
+                           reference_visitor *visit, void *context);
+};
+
+extern const struct instruction_set instruction_set_x86_64;

@@ -1,0 +1,163 @@
+// The hand-written sequences of x86-64 C libraries, which no data flow could explain.
+#include "code/x86_64.h"
+
+enum { SYSCALL_SIGRETURN = 15, SYSCALL_EXIT = 60, SYSCALL_EXIT_GROUP = 231 };
+
+static bool is_final_syscall(int64_t number) {
+    return number == SYSCALL_SIGRETURN || number == SYSCALL_EXIT || number == SYSCALL_EXIT_GROUP;
+}
+
+static bool holds(const struct image *image, uint64_t address, const char *code, size_t size) {
+    return bytes_equal(bytes_slice(image_bytes_at(image, address), 0, size),
+                       (struct bytes){(const uint8_t *)code, size});
+}
+
+#define HOLDS(image, address, code) holds(image, address, code, sizeof(code) - 1)
+
+// Decodes the instruction after this one in its place.
+static void advance(const struct image *image, struct instruction *instruction) {
+    x86_64_decode(image, instruction_end(instruction), instruction);
+}
+
+// Where the code at the ELF entry point ends; 0 if it is an ordinary function, as in some shared
+// libraries. Real entry code aligns a stack that it has not pushed to, and makes a call that
+// never returns. Only glibc's loader goes on, to restore sp and jump to the program.
+static uint64_t end_of_process_start(const struct image *image) {
+    struct instruction at = {.address = image->entry};
+    bool is_aligned = false, is_restored = false;
+    uint64_t end = 0;
+    for (int count = 0; count < 48; count++) {
+        advance(image, &at);
+        if (at.flow == FLOW_JUMP && !at.target && is_restored)
+            return instruction_end(&at);
+        if (at.flow == FLOW_CALL ? end : at.flow != FLOW_NEXT)
+            break;
+        if (at.effect == EFFECT_PUSH && !is_aligned)
+            break;
+        is_aligned |= at.effect == EFFECT_ALIGN;
+        is_restored |= end && at.effect == EFFECT_MOVE && at.to == RSP && at.from != RSP;
+        if (at.flow == FLOW_CALL && is_aligned)
+            end = instruction_end(&at);
+    }
+    return end;
+}
+
+struct clone {
+    uint64_t parting; // the end of the last branch on the result
+    uint64_t child, child_end;
+};
+
+// Whether a thread is made at `syscall`. After a test of the result, the child's side clears rbp,
+// calls the thread's function through a register, and exits.
+static bool find_clone(const struct image *image, uint64_t syscall, struct clone *clone) {
+    if (!HOLDS(image, syscall, "\x0f\x05\x85\xc0") &&
+        !HOLDS(image, syscall, "\x0f\x05\x48\x85\xc0"))
+        return false;
+    struct instruction at = {.address = syscall, .size = 2};
+    advance(image, &at);
+    for (int count = 0; count < 4; count++) {
+        advance(image, &at);
+        if (at.flow == FLOW_BRANCH)
+            clone->parting = instruction_end(&at);
+        else if (at.flow != FLOW_RETURN)
+            break;
+    }
+    if (at.effect != EFFECT_CONSTANT || at.to != RBP || at.value)
+        return false;
+    clone->child = at.address;
+    bool has_called = false;
+    for (int count = 0; count < 12 && at.flow != FLOW_SYSCALL; count++) {
+        advance(image, &at);
+        if (at.flow == FLOW_CALL && at.effect == EFFECT_MOVE && !has_called)
+            has_called = true;
+        else if (at.flow != FLOW_NEXT && at.flow != FLOW_SYSCALL)
+            return false;
+    }
+    clone->child_end = instruction_end(&at);
+    return has_called && at.flow == FLOW_SYSCALL;
+}
+
+static bool find_clone_before(const struct image *image, uint64_t address, struct clone *clone) {
+    *clone = (struct clone){0};
+    for (uint64_t distance = 2; distance < 48; distance++)
+        if (find_clone(image, address - distance, clone))
+            return true;
+    return false;
+}
+
+static bool follows_clone(const struct image *image, uint64_t pc) {
+    struct clone clone;
+    return find_clone_before(image, pc, &clone) && pc < clone.parting;
+}
+
+static bool is_outermost(const struct image *image, uint64_t pc, bool is_return_address) {
+    uint64_t address = pc - is_return_address;
+    if (image->entry && address - image->entry < 256 && address < end_of_process_start(image))
+        return true;
+    struct clone clone;
+    return find_clone_before(image, address, &clone) && address >= clone.child &&
+           address < clone.child_end;
+}
+
+static bool is_sigreturn(const struct image *image, uint64_t address) {
+    return HOLDS(image, address, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
+           HOLDS(image, address, "\xb8\x0f\0\0\0\x0f\x05");
+}
+
+// The handler's return leaves sp at a ucontext, whose registers follow its flags, link and stack.
+static bool find_signal_row(const struct image *image, uint64_t pc, struct cfi_row *row) {
+    static const uint8_t order[] = {R8,  R9,  R10, R11, R12, R13, R14, R15, RDI,
+                                    RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP};
+    bool is_at_syscall = HOLDS(image, pc, "\x0f\x05") &&
+                         (is_sigreturn(image, pc - 7) || is_sigreturn(image, pc - 5));
+    if (!is_at_syscall && !is_sigreturn(image, pc))
+        return false;
+    row->is_signal_frame = true;
+    row->cfa = (struct cfi_rule){.kind = RULE_REGISTER, .base = RSP};
+    for (unsigned i = 0; i < COUNT_OF(order); i++)
+        row->registers[order[i]] =
+            (struct cfi_rule){.kind = RULE_AT_CFA_OFFSET, .offset = 40 + 8 * i};
+    return true;
+}
+
+// Visits the 32-bit operands that lie `skip` bytes after each `opcode`, relative to their end.
+static void each_relative(struct bytes code, uint64_t address, uint8_t opcode, size_t skip,
+                          reference_visitor *visit, void *context) {
+    const uint8_t *end = code.data + code.size;
+    for (const uint8_t *at = code.data; (at = memchr(at, opcode, (size_t)(end - at))); at++) {
+        struct cursor cursor = cursor_at(code, (size_t)(at - code.data) + 1);
+        if (skip && (cursor_u8(&cursor) & 0xc7) != 0x05) // a ModRM byte that means rip
+            continue;
+        int64_t distance = cursor_signed(&cursor, 4);
+        if (distance)
+            visit(context, address + cursor.offset + (uint64_t)distance);
+    }
+}
+
+static void each_reference(const struct image *image, struct bytes code, uint64_t address,
+                           reference_visitor *visit, void *context) {
+    each_relative(code, address, 0xe8, 0, visit, context); // call
+    each_relative(code, address, 0x8d, 1, visit, context); // lea
+    if (image->type != ET_EXEC)
+        return;
+    // Code at a fixed address moves pointers into registers as constants.
+    for (size_t i = 0; i + 6 <= code.size; i++) {
+        bool is_short = (code.data[i + 1] & 0xf8) == 0xb8;
+        if (is_short || (code.data[i] == 0xc7 && (code.data[i + 1] & 0xf8) == 0xc0)) {
+            struct cursor cursor = cursor_at(code, i + 2);
+            visit(context, cursor_u32(&cursor));
+        }
+    }
+}
+
+const struct instruction_set instruction_set_x86_64 = {
+    .syscall_number = RAX,
+    .syscall_result = RAX,
+    .load = x86_64_load,
+    .decode = x86_64_decode,
+    .is_final_syscall = is_final_syscall,
+    .is_outermost = is_outermost,
+    .follows_clone = follows_clone,
+    .find_signal_row = find_signal_row,
+    .each_reference = each_reference,
+};
