@@ -1,5 +1,6 @@
 #include "module/module.h"
 
+#include "code/analysis.h"
 #include "dwarf/debuginfo.h"
 #include "elf/compression.h"
 #include "module/debug_file.h"
@@ -17,6 +18,7 @@ struct module *module_new(struct image *image, uint64_t memory_bias) {
 void module_free(struct module *module) {
     if (!module)
         return;
+    code_analysis_free(module->code);
     debuginfo_free(module->debuginfo);
     symbol_table_free(module->symbols);
     symbol_table_free(module->embedded_symbols);
@@ -84,6 +86,8 @@ static void load_symbols(struct module *module, const struct module_origin *orig
     const struct image *image = module->image;
     if (!image_section(image, ".symtab") && image_section(richest_image(module, origin), ".symtab"))
         image = module->debug_file;
+    code_analysis_free(module->code); // it points to the symbols
+    module->code = NULL;
     symbol_table_free(module->symbols);
     module->symbols = symbol_table_new(image, module->memory_bias);
     // MiniDebugInfo holds just the symbols that .dynsym lacks.
@@ -98,6 +102,14 @@ bool module_find_symbol(struct module *module, const struct module_origin *origi
         load_symbols(module, origin);
     return symbol_table_find(module->symbols, address, symbol) ||
            symbol_table_find(module->embedded_symbols, address, symbol);
+}
+
+struct code_analysis *module_code(struct module *module, const struct module_origin *origin) {
+    if (!module->has_tried_symbols)
+        load_symbols(module, origin);
+    if (!module->code)
+        module->code = code_analysis_new(module->image, module->eh_frame, module->symbols);
+    return module->code;
 }
 
 struct debuginfo *module_debuginfo(struct module *module, const struct module_origin *origin) {
@@ -118,7 +130,8 @@ struct debuginfo *module_debuginfo(struct module *module, const struct module_or
 size_t module_size(const struct module *module) {
     size_t slots = module->names[0].capacity + module->names[1].capacity;
     return module->arena.total + slots * sizeof(struct map_slot) +
-           debuginfo_size(module->debuginfo) + symbol_table_count(module->symbols) * 5 +
+           debuginfo_size(module->debuginfo) + code_analysis_size(module->code) +
+           symbol_table_count(module->symbols) * 5 +
            (module->image->is_mapped ? 0 : module->image->file.size) +
            (module->embedded_debug_file ? module->embedded_debug_file->file.size : 0);
 }

@@ -19,6 +19,7 @@ struct module {
     struct cfi_table *eh_frame, *debug_frame;
     struct symbol_table *symbols, *embedded_symbols;
     struct debuginfo *debuginfo;
+    struct code_analysis *code;
     bool has_tried_debug_frame, has_tried_symbols, has_tried_debuginfo;
 
     // Kept by the symbolizer: address to source_frames, without and with source.
@@ -40,6 +41,7 @@ bool module_find_fde(struct module *module, const struct module_origin *origin, 
                      struct fde *fde);
 bool module_find_symbol(struct module *module, const struct module_origin *origin, uint64_t address,
                         struct symbol *symbol);
+struct code_analysis *module_code(struct module *module, const struct module_origin *origin);
 // NULL if there is none.
 struct debuginfo *module_debuginfo(struct module *module, const struct module_origin *origin);
 

@@ -2,6 +2,7 @@ sources += files(
   'site.c',
   'step_bad_call.c',
   'step_cfi.c',
+  'step_code.c',
   'step_frame_pointer.c',
   'walk.c',
 )

@@ -73,5 +73,6 @@ void unwinder_forget_generated_code(struct unwinder *unwinder) {
 void unwinder_forget_all(struct unwinder *unwinder) {
     unwinder_forget_generated_code(unwinder);
     map_free(&unwinder->sites);
+    map_free(&unwinder->code_sites);
     arena_free(&unwinder->arena);
 }

@@ -17,6 +17,7 @@ struct site {
 struct unwinder {
     struct address_space *space;
     struct map sites;
+    struct map code_sites; // what the instructions add, for each site that has needed it
     struct arena arena;
     struct map call_checks; // for generated code; valid for one snapshot
 };

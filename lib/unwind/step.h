@@ -31,6 +31,7 @@ static inline enum step_result step_ends(struct step *step, enum stack_end end) 
 
 enum step_result step_by_cfi(struct step *step);
 enum step_result step_by_bad_call(struct step *step);
+enum step_result step_by_code(struct step *step);
 enum step_result step_by_frame_pointer(struct step *step);
 
 // Applies a recipe to `registers`, for any way that can put its knowledge in that form.

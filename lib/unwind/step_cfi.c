@@ -28,5 +28,9 @@ enum step_result step_by_cfi(struct step *step) {
         return step_ends(step, END_BAD_UNWIND_INFO);
     if (!step->site->recipe)
         return STEP_DECLINED;
-    return step_by_recipe(step, step->site->recipe, step->registers, METHOD_CFI);
+    enum step_result result = step_by_recipe(step, step->site->recipe, step->registers, METHOD_CFI);
+    // The function's code may show where its frame pointer points.
+    bool lacks_fp = result == STEP_ENDED && step->end == END_NEEDS_REGISTERS &&
+                    !registers_has(step->registers, step->arch->fp);
+    return lacks_fp ? STEP_DECLINED : result;
 }

@@ -28,7 +28,7 @@ static bool trail_extend(struct trail *trail, uint64_t sp, bool may_stay) {
 
 static enum step_result take_step(struct step *step) {
     static enum step_result (*const ways[])(struct step *) = {step_by_cfi, step_by_bad_call,
-                                                              step_by_frame_pointer};
+                                                              step_by_code, step_by_frame_pointer};
     enum step_result result = STEP_DECLINED;
     step->caller_was_interrupted = false;
     for (size_t i = 0; i < COUNT_OF(ways) && result == STEP_DECLINED; i++)

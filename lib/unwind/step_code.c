@@ -1,0 +1,78 @@
+// Steps by what a function's instructions say about its frame. That stands in for missing CFI, and
+// for the frame pointer of a parked thread, which /proc does not show.
+#include "code/analysis.h"
+#include "unwind/step.h"
+
+struct code_site {
+    const struct cfi_recipe *recipe; // only where there is no CFI
+    int64_t fp_offset;               // from sp
+    bool has_fp_offset;
+    uint8_t clone_result; // the register that is zero in a new thread, or NO_CLONE
+};
+
+static const struct code_site *code_site_of(struct unwinder *unwinder, const struct frame *frame,
+                                            const struct site *site) {
+    struct code_site *code = map_get_pointer(&unwinder->code_sites, (uintptr_t)site);
+    if (code)
+        return code;
+    code = ARENA_NEW(&unwinder->arena, struct code_site, 1);
+    map_put_pointer(&unwinder->code_sites, (uintptr_t)site, code);
+    struct loaded_module *loaded = site->loaded;
+    struct code_analysis *analysis = module_code(loaded->module, &loaded->origin);
+    uint64_t pc = frame->pc - loaded->bias;
+    code->has_fp_offset =
+        code_frame_pointer_offset(analysis, pc, frame->is_return_address, &code->fp_offset);
+    struct cfi_row row;
+    if (!site->recipe && code_find_row(analysis, pc, frame->is_return_address, &row))
+        code->recipe = cfi_recipe_new(&unwinder->arena, loaded->module->image->arch, &row);
+    code->clone_result =
+        site->recipe || frame->is_return_address ? NO_CLONE : code_clone_result(analysis, pc);
+    return code;
+}
+
+static bool can_be_returned_to(struct unwinder *unwinder, uint64_t address) {
+    if (follows_call(unwinder, address))
+        return true;
+    struct frame frame = {address, .is_return_address = true};
+    const struct site *site = site_of(unwinder, &frame);
+    const struct cfi_recipe *recipe = site->recipe;
+    if (!recipe && site->loaded)
+        recipe = code_site_of(unwinder, &frame, site)->recipe;
+    return site->is_planted || (recipe && recipe->is_signal_frame);
+}
+
+static enum step_result step_with_frame_pointer(struct step *step, const struct code_site *code) {
+    if (!code->has_fp_offset)
+        return step_ends(step, END_NEEDS_REGISTERS);
+    struct registers registers = *step->registers;
+    registers_set(&registers, step->arch->fp,
+                  registers.values[step->arch->sp] + (uint64_t)code->fp_offset);
+    return step_by_recipe(step, step->site->recipe, &registers, METHOD_CODE);
+}
+
+// The analysis assumes the C calling convention. Code that has its own, such as a JavaScript
+// engine's, gives itself away by a frame pointer that is not where it should be.
+static bool contradicts(const struct step *step, const struct code_site *code) {
+    const struct arch *arch = step->arch;
+    const uint64_t *values = step->registers->values;
+    return code->has_fp_offset && registers_has(step->registers, arch->fp) &&
+           values[arch->fp] != values[arch->sp] + (uint64_t)code->fp_offset;
+}
+
+enum step_result step_by_code(struct step *step) {
+    if (!step->site->loaded)
+        return STEP_DECLINED;
+    const struct code_site *code = code_site_of(step->unwinder, &step->frame, step->site);
+    if (step->site->recipe)
+        return step_with_frame_pointer(step, code);
+    if (registers_has(step->registers, code->clone_result) &&
+        !step->registers->values[code->clone_result])
+        return step_ends(step, END_COMPLETE);
+    if (!code->recipe || contradicts(step, code))
+        return STEP_DECLINED;
+    enum step_result result = step_by_recipe(step, code->recipe, step->registers, METHOD_CODE);
+    if (result == STEP_TAKEN && !step->caller_was_interrupted &&
+        !can_be_returned_to(step->unwinder, step->caller->values[step->arch->pc]))
+        return STEP_DECLINED;
+    return result;
+}
