@@ -1,5 +1,5 @@
 cmocka = dependency('cmocka', required: false)
-if cmocka.found()
+if get_option('tests') and cmocka.found()
   subdir('unit')
   subdir('tools')
 endif

@@ -73,7 +73,7 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size) {
 }
 
 static inline int64_t cursor_signed(struct cursor *cursor, size_t size) {
-    size_t shift = 64 - 8 * size;
+    size_t shift = (64 - 8 * size) % 64;
     return (int64_t)(cursor_unsigned(cursor, size) << shift) >> shift;
 }
 

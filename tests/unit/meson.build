@@ -2,5 +2,5 @@ foreach name : [
   'code',
 ]
   test(name, executable('test_' + name, 'test_' + name + '.c',
-    dependencies: [core_dep, cmocka], build_by_default: false))
+    dependencies: [core_dep, cmocka]))
 endforeach

@@ -1,0 +1,1 @@
+executable('busy-service', 'busy-service.c', dependencies: dependency('threads'))

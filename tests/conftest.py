@@ -1,0 +1,97 @@
+"""The options and fixtures of all tests. Their machinery is in harness.py."""
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import ROOT, Builder, Daemon, Processes, Stackpeek  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build-dir", default="build", help="a meson build directory")
+    parser.addoption("--long", action="store_true", help="also run soaks and long fuzzing")
+    parser.addoption("--totals", help="write 'N passed, N failed' to this file")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+def pytest_terminal_summary(terminalreporter, exitstatus, config):
+    def count(*outcomes):
+        return sum(len(terminalreporter.stats.get(outcome, [])) for outcome in outcomes)
+
+    if config.getoption("--totals"):
+        failed = max(count("failed", "error"), int(exitstatus != 0))
+        Path(config.getoption("--totals")).write_text(
+            f"{count('passed')} passed, {failed} failed\n")
+
+
+@pytest.fixture(scope="session")
+def build_dir(pytestconfig):
+    return ROOT / pytestconfig.getoption("--build-dir")
+
+
+@pytest.fixture(scope="session")
+def public_dir():
+    """Unlike pytest's own directories, one that other users can enter."""
+    directory = Path(tempfile.mkdtemp(prefix="stackpeek-"))
+    directory.chmod(0o755)
+    yield directory
+    shutil.rmtree(directory)
+
+
+@pytest.fixture
+def scratch(public_dir):
+    """An empty directory in which any user may write."""
+    directory = Path(tempfile.mkdtemp(dir=public_dir))
+    directory.chmod(0o1777)
+    return directory
+
+
+@pytest.fixture(scope="session")
+def stackpeek(build_dir, public_dir):
+    """The command, which asks no daemon unless it is given --socket."""
+    for variable in "STACKPEEK_SOCKET", "XDG_RUNTIME_DIR", "DEBUGINFOD_URLS":
+        os.environ.pop(variable, None)
+    for program in "client/stackpeek", "daemon/stackpeekd":
+        shutil.copy(build_dir / program, public_dir)
+    return Stackpeek(public_dir / "stackpeek")
+
+
+@pytest.fixture(scope="session")
+def build(public_dir):
+    """build("crowd.c", "-O2", compiler="gcc") compiles a file of tests/targets, once."""
+    return Builder(public_dir)
+
+
+@pytest.fixture
+def start():
+    """start(program, argument...) runs a process until the test ends."""
+    with Processes() as processes:
+        yield processes
+
+
+@pytest.fixture
+def start_daemon(stackpeek, start, scratch):
+    """start_daemon(option..., user=None) runs a daemon until the test ends."""
+    return lambda *options, socket=None, **how: Daemon(
+        stackpeek, start, socket or tempfile.mktemp(".sock", dir=scratch), *options, **how)
+
+
+@pytest.fixture
+def daemon(start_daemon):
+    return start_daemon()
+
+
+@pytest.fixture(params=["alone", "daemon"])
+def either_way(request):
+    """The command, once doing the work itself and once through a daemon."""
+    if request.param == "alone":
+        return request.getfixturevalue("stackpeek")
+    return request.getfixturevalue("daemon").client

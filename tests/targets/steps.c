@@ -1,0 +1,36 @@
+// A short run through awkward code, to be single-stepped: lazy binding, the vDSO, a signal handler,
+// a realigned and a variable-length frame, a callback from libc, and exit.
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define KEEP __attribute__((noinline))
+
+static volatile int sink, size = 40;
+
+static int compare(const void *a, const void *b) {
+    return *(const int *)a - *(const int *)b;
+}
+
+static void handler(int signal) {
+    struct timespec now;
+    sink += signal + clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+KEEP static void realigned(int seed) {
+    _Alignas(64) volatile char block[128];
+    char text[size];
+    block[seed] = (char)snprintf(text, sizeof text, "%d %f", seed, 0.5);
+    sink += block[seed] + (int)strlen(text);
+}
+
+int main(void) {
+    int numbers[] = {5, 3, 4, 1, 2};
+    qsort(numbers, 5, sizeof *numbers, compare);
+    signal(SIGUSR1, handler);
+    raise(SIGUSR1);
+    realigned(numbers[0]);
+    return 0;
+}
