@@ -15,6 +15,13 @@ add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language:
 # use their archives where those are installed.
 library_names = ['dw', 'elf', 'deflate', 'zstd', 'lzma', 'z', 'protobuf-c', 'event_core', 'seccomp',
   'cap']
+clang = find_program('clang', required: get_option('bpf'))
+bpftool = find_program('bpftool', dirs: '/usr/sbin', required: get_option('bpf'))
+libbpf = dependency('libbpf', version: '>=1.0', required: get_option('bpf'))
+has_bpf = clang.found() and bpftool.found() and libbpf.found()
+if has_bpf
+  library_names = ['bpf'] + library_names
+endif
 shared_deps = [dependency('threads'), cc.find_library('dl'), cc.find_library('iberty')]
 program_deps = shared_deps
 foreach name : library_names

@@ -8,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import ROOT, Builder, Daemon, Processes, Stackpeek  # noqa: E402
+from harness import ROOT, Builder, Crowd, Daemon, Processes, Stackpeek  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -95,3 +95,16 @@ def either_way(request):
     if request.param == "alone":
         return request.getfixturevalue("stackpeek")
     return request.getfixturevalue("daemon").client
+
+
+@pytest.fixture(scope="session")
+def denying(build):
+    """denying("bpf", …) gives the words that run a command without those system calls."""
+    return lambda *calls: [build("deny.c", "-lseccomp"), ",".join(calls)]
+
+
+@pytest.fixture
+def crowd(build, start, scratch):
+    """crowd(threads, flag…) starts tests/targets/crowd.c."""
+    return lambda count, *flags, spin=False, **how: Crowd(
+        start, build("crowd.c", *flags), count, Path(tempfile.mktemp(dir=scratch)), spin, **how)

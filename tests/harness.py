@@ -128,12 +128,34 @@ def read_line(process, timeout=60):
     return line.rstrip("\n")
 
 
+class Crowd:
+    def __init__(self, start, program, count, gauge, spin, **how):
+        self.gauge = gauge
+        self.pid = start(program, count, 32, gauge, *([0] if spin else []), **how).pid
+        if not spin:
+            wait_parked(self.pid)
+
+    def interrupted(self):
+        """How many of its waits have ended in EINTR."""
+        return int.from_bytes(self.gauge.read_bytes()[8:], "little")
+
+
+def counts_of(witness):
+    """The counts of a process of tests/targets/witness.c."""
+    witness.stdin.write(b"\n")
+    return json.loads(read_line(witness))
+
+
 class Stackpeek:
     def __init__(self, path, route=("--no-daemon",), prefix=()):
         self.path, self.route, self.prefix = path, route, prefix
 
     def as_user(self, user, caps=(), groups=()):
-        return Stackpeek(self.path, self.route, as_user(user, caps, groups))
+        return self.under(*as_user(user, caps, groups))
+
+    def under(self, *prefix):
+        """The same command, run by another such as `unshare`."""
+        return Stackpeek(self.path, self.route, (*self.prefix, *prefix))
 
     def __call__(self, *arguments, **options):
         """Runs it with exactly these arguments; the options are those of run()."""
@@ -170,6 +192,15 @@ def threads(process):
     """Each thread's JSON by its id, with its stack's "frames" and "end" added."""
     return {thread["tid"]: {**thread, "frames": stack.get("frames", []), "end": stack["end"]}
             for stack in process["stacks"] for thread in stack.get("threads", [])}
+
+
+def only_thread(process):
+    [thread] = threads(process).values()
+    return thread
+
+
+def ends(process):
+    return {stack["end"] for stack in process["stacks"]}
 
 
 def thread_named(process, name):

@@ -2,44 +2,22 @@
 
 #include <stdio.h>
 
+#include "snapshot/copied_memory.h"
+
 // Nearly every stack fits the first size. A freeze starts larger, since all would have to be
 // redone.
 #define FIRST_STACK_SIZE (64 * KIB)
 #define FROZEN_STACK_SIZE MIB
-enum { STACK_GROWTH = 16, LOOKS_MAX = 8, PROGRAMS_MAX = 3 };
+enum { STACK_GROWTH = 16, SAMPLES_MAX = 6, LOOKS_MAX = 12, PROGRAMS_MAX = 3 };
 
 struct capture {
     struct process_view *view;
     const struct request *request;
     struct walk walk;
     bool wants_survey, has_resurveyed;
+    int looks; // those that are over
     int64_t pause;
 };
-
-struct copied_memory {
-    struct memory memory;
-    const struct thread_copy *copy;
-    uint64_t missed; // the last address that the copy did not hold
-};
-
-static const struct memory_range *range_with(const struct thread_copy *copy, uint64_t address,
-                                             size_t size) {
-    for (size_t i = 0; i < copy->range_count; i++)
-        if (range_holds(&copy->ranges[i], address, size))
-            return &copy->ranges[i];
-    return NULL;
-}
-
-static bool read_copied(struct memory *memory, uint64_t address, void *out, size_t size) {
-    struct copied_memory *copied = CONTAINER_OF(memory, struct copied_memory, memory);
-    const struct memory_range *range = range_with(copied->copy, address, size);
-    if (!range) {
-        copied->missed = address;
-        return false;
-    }
-    memory->window = *range;
-    return memory_read(memory, address, out, size);
-}
 
 // Widens the look so that it takes in `missed`, if that can help.
 static bool want_memory(struct capture *capture, const struct thread_copy *copy, uint64_t missed,
@@ -73,16 +51,37 @@ static bool want_memory(struct capture *capture, const struct thread_copy *copy,
     return false;
 }
 
-static bool wants_another_look(struct capture *capture, const struct thread_copy *copy,
-                               uint64_t missed, struct look *look) {
+// Whether a perf sample did not take the walk as far as a stop would.
+static bool is_poor_sample(const struct capture *capture, const struct copied_memory *memory) {
+    return memory->copy->thread.read_by == READ_BY_PERF &&
+           (capture->walk.end == END_NEEDS_REGISTERS ||
+            (capture->walk.end == END_UNREADABLE_STACK &&
+             mappings_find(&capture->view->space.mappings, memory->missed)));
+}
+
+static bool want_better_sample(struct capture *capture, const struct copied_memory *memory,
+                               struct look *look) {
+    bool is_cut_short = capture->walk.end == END_UNREADABLE_STACK;
+    if (is_cut_short && !memory->is_sample_only)
+        return want_memory(capture, memory->copy, memory->missed, look);
+    look->anchor = is_cut_short ? memory->first_missed : 0;
+    look->shuns_samples = capture->looks + 1 >= SAMPLES_MAX && capture->request->stop == STOP_AUTO;
+    return true;
+}
+
+static bool wants_another_look(struct capture *capture, const struct copied_memory *memory,
+                               struct look *look) {
+    const struct thread_copy *copy = memory->copy;
     if (copy->failure)
         return false;
     if (capture->walk.met_unknown_code && !capture->has_resurveyed)
         return capture->wants_survey = true;
+    if (is_poor_sample(capture, memory))
+        return want_better_sample(capture, memory, look);
     if (capture->walk.end == END_UNREADABLE_STACK)
-        return want_memory(capture, copy, missed, look);
-    if (capture->walk.end == END_NEEDS_REGISTERS && capture->request->stop == STOP_AUTO &&
-        !look->needs_all_registers && !copy->thread.stopped)
+        return want_memory(capture, copy, memory->missed, look);
+    if (capture->walk.end == END_NEEDS_REGISTERS && !look->needs_all_registers &&
+        copy->thread.read_by == READ_BY_PROC)
         return look->needs_all_registers = true;
     return false;
 }
@@ -96,15 +95,17 @@ static bool may_improve(enum stack_end end) {
 static void walk_copy(struct capture *capture, const struct thread_copy *copy,
                       struct thread_record *record) {
     struct walk *walk = &capture->walk;
-    struct copied_memory memory = {{.read = read_copied}, copy};
+    struct copied_memory memory = copied_memory_of(copy, &record->look);
     walk_stack(&capture->view->unwinder, &copy->registers, &memory.memory, walk);
     enum stack_end end = walk->end;
     if (end != END_COMPLETE && copy->failure)
         end = copy->failure;
     else if (end == END_NEEDS_REGISTERS && copy->thread.tracer)
         end = END_TRACED;
+    else if (memory.is_sample_only && is_poor_sample(capture, &memory))
+        end = END_RUNNING;
     view_make_trace(capture->view, walk->frames.items, walk->frames.count, end, &record->trace);
-    record->needs_look = wants_another_look(capture, copy, memory.missed, &record->look);
+    record->needs_look = wants_another_look(capture, &memory, &record->look);
 }
 
 static void take_copy(void *context, const struct thread_copy *copy) {
@@ -191,9 +192,10 @@ static enum attempt attempt_capture(struct capture *capture, struct error *error
     if ((!is_unchanged && !view_survey(view, error)) || !select_threads(capture, error))
         return ATTEMPT_FAILED;
     unwinder_forget_generated_code(&view->unwinder);
-    int looks = 0;
-    while (looks < LOOKS_MAX && (!looks || clock_now() < target->deadline) && look_once(capture)) {
-        looks++;
+    capture->looks = 0;
+    while (capture->looks < LOOKS_MAX && (!capture->looks || clock_now() < target->deadline) &&
+           look_once(capture)) {
+        capture->looks++;
         if (!capture->wants_survey || capture->has_resurveyed)
             continue;
         // The walk may have met a library that was loaded after the survey.
@@ -203,7 +205,8 @@ static enum attempt attempt_capture(struct capture *capture, struct error *error
         if (!view_survey(view, error))
             return ATTEMPT_FAILED;
     }
-    return !looks || target->is_same_program(target) ? ATTEMPT_DONE : ATTEMPT_PROGRAM_CHANGED;
+    return !capture->looks || target->is_same_program(target) ? ATTEMPT_DONE
+                                                              : ATTEMPT_PROGRAM_CHANGED;
 }
 
 bool capture_threads(struct process_view *view, const struct request *request, int64_t *pause,

@@ -55,10 +55,12 @@ pid_t child_start_capturer(const struct capturer_setup *setup, int channels[CHAN
     pid_t child = fork_connected(channels, CHANNEL_COUNT, error);
     if (child)
         return child;
-    int kept[] = {channels[CHANNEL_THREADS], channels[CHANNEL_FILES], setup->identity.directory};
-    become_child("stackpeek-capt", kept, COUNT_OF(kept));
+    int kept[] = {channels[CHANNEL_THREADS], channels[CHANNEL_FILES], setup->identity.directory,
+                  setup->task_program};
+    become_child("stackpeek-capt", kept, COUNT_OF(kept) - (setup->task_program < 0));
     struct capturer_setup own = *setup;
     own.identity.directory = kept[CHANNEL_COUNT];
+    own.task_program = kept[CHANNEL_COUNT + 1];
     capturer_run(&own, kept);
     _exit(0);
 }

@@ -79,7 +79,8 @@ static struct capturer *hire_capturer(struct crew *crew, struct process_identity
         retire_capturer(crew, known, false);
     make_room_for_capturer(crew);
     fresh.child = child_start_capturer(
-        &(struct capturer_setup){*identity, *debug_dirs, crew->is_lasting}, fresh.channels, error);
+        &(struct capturer_setup){*identity, *debug_dirs, crew->task_program, crew->is_lasting},
+        fresh.channels, error);
     if (fresh.child < 0) {
         free(fresh.debug_dirs);
         return NULL;
@@ -190,4 +191,5 @@ void crew_free(struct crew *crew) {
     vec_free(&crew->graveyard.graves);
     vec_free(&crew->capturers);
     vec_free(&crew->workers);
+    close_fd(&crew->task_program);
 }

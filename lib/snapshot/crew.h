@@ -22,10 +22,11 @@ struct worker {
     int64_t used_at;
 };
 
-// Zero it, then set the first two.
+// Zero it, then set the first three.
 struct crew {
     bool is_lasting;    // it serves a daemon, so capturers are kept for the next request
     size_t cache_limit; // of each worker
+    int task_program;   // as in live_process
     VEC(struct capturer *) capturers;
     VEC(struct worker *) workers;
     struct graveyard graveyard;

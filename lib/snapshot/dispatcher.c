@@ -155,7 +155,8 @@ static void on_tidy(evutil_socket_t fd, short what, void *crew) {
 struct dispatcher *dispatcher_new(struct event_base *events, bool is_lasting, size_t cache_limit) {
     struct dispatcher *dispatcher = NEW(struct dispatcher);
     dispatcher->events = events;
-    dispatcher->crew = (struct crew){is_lasting, cache_limit};
+    dispatcher->crew = (struct crew){is_lasting, cache_limit,
+                                     is_lasting ? task_program_load() : PROGRAM_NOT_LOADED};
     TAILQ_INIT(&dispatcher->orders);
     dispatcher->turn = evtimer_new(events, on_turn, dispatcher);
     dispatcher->tick = evtimer_new(events, on_tick, dispatcher);

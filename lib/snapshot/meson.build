@@ -3,6 +3,7 @@ sources += files(
   'capture.c',
   'child.c',
   'connection.c',
+  'copied_memory.c',
   'crew.c',
   'dispatcher.c',
   'job.c',

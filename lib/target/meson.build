@@ -8,10 +8,13 @@ sources += files(
   'live/libunwind.c',
   'live/parked.c',
   'live/permission.c',
+  'live/probe.c',
   'live/process.c',
   'live/procfs.c',
+  'live/recorded.c',
   'live/remote.c',
   'live/restamp.c',
+  'live/sample.c',
   'live/stack_copy.c',
   'live/tracer.c',
   'live/waits.c',
@@ -20,3 +23,17 @@ sources += files(
   'regular_file.c',
   'target.c',
 )
+
+if has_bpf
+  multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+  task_object = custom_target('tasks.bpf.o',
+    input: 'live/tasks.bpf.c', output: 'tasks.bpf.o', depend_files: 'live/task_record.h',
+    command: [clang, '-target', 'bpf', '-O2', '-g', '-Wall', '-idirafter', '/usr/include' / multiarch,
+              '-fdebug-prefix-map=@SOURCE_ROOT@=.', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  sources += files('live/task_iterator.c')
+  sources += custom_target('task_object.h', input: task_object, output: 'task_object.h',
+    command: [bpftool, 'gen', 'skeleton', '@INPUT@'],
+    capture: true)
+else
+  sources += files('live/task_iterator_absent.c')
+endif

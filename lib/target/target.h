@@ -49,15 +49,20 @@ struct survey {
 
 void survey_free(struct survey *survey);
 
-enum { COPY_RANGES_MAX = 4 };
+enum { COPY_RANGES_MAX = 5 };
 #define STACK_SIZE_MAX (256 * MIB)
 
 // One thread to read, and what earlier attempts have shown it to need.
 struct look {
     pid_t tid;
     bool needs_all_registers;
+    bool shuns_samples; // they could not give its whole stack
+    // The first word of the stack that a walk needed and a perf sample lacked, or 0. The next
+    // sample comes with the stack from there on, as further ranges, if the thread left that word
+    // alone.
+    uint64_t anchor;
     uint32_t stack_size;                        // copy up to this much of each stack
-    uint64_t other_stacks[COPY_RANGES_MAX - 1]; // addresses to copy from, beside sp; 0 for none
+    uint64_t other_stacks[COPY_RANGES_MAX - 2]; // addresses to copy from, beside sp; 0 for none
 };
 
 // A thread at one instant.

@@ -187,6 +187,7 @@ void capturer_run(const struct capturer_setup *setup, const int channels[CHANNEL
     setgroups(0, NULL); // or root's groups would apply to files opened as the target's owner
     prctl(PR_SET_TIMERSLACK, MICROSECOND);
     process_init(&process, &setup->identity, setup->is_lasting);
+    process.task_program = setup->task_program;
     for (size_t i = 0; i < CHANNEL_COUNT; i++)
         services[i] = (struct service){setup, &process, channels[i], PTHREAD_MUTEX_INITIALIZER};
     pthread_t files_thread;

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "target/live/channel.h"
-#include "target/live/identity.h"
+#include "target/live/process.h"
 
 struct capturer_setup {
     struct process_identity identity;
     struct text_list debug_dirs;
-    bool is_lasting; // it will serve many snapshots, so keeping things ready pays
+    int task_program; // as in live_process
+    bool is_lasting;  // it will serve many snapshots, so keeping things ready pays
 };
 
 // Takes over a freshly forked process, and returns when the channels close.

@@ -13,3 +13,7 @@ struct proc_syscall host_syscall(const struct user_regs_struct *saved, int64_t *
 
 // Changes what the system call of a stopped tracee returns.
 void host_set_syscall_result(pid_t tid, int64_t result);
+
+// The registers that a perf sample is asked for, and their values put back in the usual layout.
+extern const uint64_t host_perf_register_mask;
+struct user_regs_struct host_perf_registers(const uint64_t *values);

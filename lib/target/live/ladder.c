@@ -2,6 +2,8 @@
 
 #include "base/parallel.h"
 #include "target/live/libunwind.h"
+#include "target/live/recorded.h"
+#include "target/live/sample.h"
 #include "target/live/tracer.h"
 #include "target/live/watch.h"
 
@@ -11,6 +13,10 @@ enum { THREADS_PER_READER = 48 };
 #define READER_STORE_SIZE (256 * KIB)
 // A thread can park just before its stop, and be off again before it is read.
 enum { ROUNDS_MAX = 8 };
+// Recording all threads costs as much as reading one in so many through /proc.
+enum { RECORDS_PER_READ = 16 };
+// From so many threads on, the BPF iterator saves more time than it takes to load.
+enum { THREADS_WORTH_LOADING = 12000 };
 
 struct subject_list {
     struct subject *items;
@@ -51,13 +57,19 @@ static bool stops_all(const struct ladder_job *job) {
     return job->policy >= STOP_ALWAYS || job->engine == ENGINE_LIBUNWIND;
 }
 
+// Whether it is parked, and what /proc shows of it is not enough.
+static bool lacks_registers(const struct subject *subject) {
+    return subject->sighting == SEEN_BLIND ||
+           (subject->look->needs_all_registers && subject->copy.thread.read_by == READ_BY_PROC);
+}
+
 // Whether the thread should go on to a stop, now that /proc has told what it can.
 static bool wants_stop(const struct ladder_job *job, const struct subject *subject) {
     if (job->policy == STOP_NEVER || subject->sighting >= SEEN_NO_STACK)
         return false;
     if (subject->stat.state == STATE_UNINTERRUPTIBLE && !is_running(subject))
         return job->policy == STOP_FREEZE;
-    return stops_all(job) || subject->sighting != SEEN_PARKED || subject->look->needs_all_registers;
+    return stops_all(job) || is_running(subject) || lacks_registers(subject);
 }
 
 // Says why a thread that will get no further attention has no registers.
@@ -95,10 +107,11 @@ static void read_chunk(void *context, size_t chunk, size_t lane) {
         }
         if (stops_all(job))
             read_parked(job->process, subject, NULL);
-        if (!stops_all(job) || !wants_stop(job, subject))
+        if (stops_all(job) ? !wants_stop(job, subject)
+                           : !read_recorded(job->process, subject, store))
             read_parked(job->process, subject, store);
         thread_files_release(subject->files);
-        if (is_running(subject) || wants_stop(job, subject)) {
+        if (is_running(subject) || lacks_registers(subject) || wants_stop(job, subject)) {
             vec_push(&reader->unread, *subject);
         } else {
             settle(job, subject);
@@ -167,12 +180,48 @@ static void stop_some(const struct ladder_job *job, struct subject *subjects, si
         stop_and_read(&stop);
 }
 
+static bool is_seen_running(const struct ladder_job *job, const struct subject *subject) {
+    (void)job;
+    return is_running(subject);
+}
+
+static void catch_running(const struct ladder_job *job, struct subject *subjects, size_t count,
+                          struct stack_store *store) {
+    struct live_process *process = job->process;
+    read_preempted(process, subjects, count, store);
+    count = partition(job, subjects, count, is_seen_running);
+    sample_processors(process, subjects, count, store);
+    watch_running(process, subjects, count, store, WATCH_BRIEFLY, job->deadline);
+    sample_threads(process, subjects, count, store, job->deadline);
+    watch_running(process, subjects, count, store,
+                  job->policy == STOP_NEVER ? WATCH_ALL : WATCH_THOSE_IN_KERNEL, job->deadline);
+}
+
+// Loading is slow, so unless `may_load` it is done only for a thread whose wait cannot be seen, and
+// which a stop might therefore harm.
+static void ask_iterator(const struct ladder_job *job, struct subject *subjects, size_t count,
+                         struct stack_store *store, bool may_load) {
+    bool has_recorded = false;
+    for (struct subject *subject = subjects; subject < subjects + count; subject++) {
+        if (subject->copy.thread.stopped || !lacks_registers(subject))
+            continue;
+        if (!has_recorded &&
+            !record_threads(job->process, may_load || subject->sighting == SEEN_BLIND))
+            return;
+        has_recorded = true;
+        read_recorded(job->process, subject, store);
+        thread_files_release(subject->files);
+    }
+}
+
 // The later rungs, for threads that a first read of /proc did not settle.
 static void climb(const struct ladder_job *job, struct subject *subjects, size_t count,
                   struct stack_store *store) {
     for (int round = 0; count && round < ROUNDS_MAX; round++) {
-        if (!stops_all(job))
-            watch_running(job->process, subjects, count, store, job->policy, job->deadline);
+        if (!stops_all(job)) {
+            catch_running(job, subjects, count, store);
+            ask_iterator(job, subjects, count, store, false);
+        }
         count = partition(job, subjects, count, wants_stop);
         stop_some(job, subjects, count, store);
         count = partition(job, subjects, count, is_unstopped);
@@ -189,7 +238,7 @@ static void finish_unread(struct ladder *ladder, const struct subject *unread, s
     bool is_shared = job->engine == ENGINE_LIBUNWIND;
     size_t size = is_shared ? 4 * LIBUNWIND_WALK_SIZE : 0;
     for (size_t i = 0; i < count; i++)
-        size += 2 * look_size(unread[i].look);
+        size += 4 * look_size(unread[i].look);
     // One block holds all that a forked tracer writes to.
     struct stack_store memory =
         stack_store_new(count * sizeof *unread + sizeof memory + size, is_shared);
@@ -197,6 +246,8 @@ static void finish_unread(struct ladder *ladder, const struct subject *unread, s
     struct stack_store *store = (struct stack_store *)(subjects + count);
     *store = (struct stack_store){(uint8_t *)(store + 1), (uint8_t *)(store + 1), memory.end};
     climb(job, subjects, count, store);
+    if (job->engine == ENGINE_NATIVE)
+        ask_iterator(job, subjects, count, store, true);
     struct parcel parcel = {job};
     for (size_t i = 0; i < count; i++) {
         ladder->longest_pause = MAX(ladder->longest_pause, subjects[i].pause_ns);
@@ -211,6 +262,10 @@ int64_t ladder_run(const struct ladder_job *job) {
     struct ladder ladder = {job};
     for (size_t i = 0; i < job->count; i++)
         ladder.largest_look = MAX(ladder.largest_look, look_size(&job->looks[i]));
+    if (!stops_all(job) && job->count * RECORDS_PER_READ >= job->process->threads.count)
+        record_threads(job->process, job->count >= THREADS_WORTH_LOADING);
+    else
+        task_records_free(&job->process->records);
     parallel_for(howmany(job->count, DELIVERY_MAX), job->count / THREADS_PER_READER, read_chunk,
                  &ladder);
     struct subject_list unread = {0};

@@ -68,12 +68,12 @@ static enum sighting sight(struct live_process *process, struct subject *subject
         return without_stack(copy, END_KERNEL_ONLY);
     take_registers(process->arch, &syscall, copy);
     if (!store)
-        return SEEN_PARKED;
+        return SEEN_WHOLE;
     uint8_t *unused = store->next;
     copy_stacks(process, subject->look, store, copy);
     if (stamp && read_stamp(process, subject->files) == stamp) {
         copy->stamp = stamp;
-        return SEEN_PARKED;
+        return SEEN_WHOLE;
     }
     store->next = unused;
     return SEEN_MOVING;

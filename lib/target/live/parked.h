@@ -5,7 +5,7 @@
 #include "target/live/stack_copy.h"
 
 enum sighting {
-    SEEN_PARKED, // the copy is whole
+    SEEN_WHOLE, // the copy is whole
     SEEN_RUNNING,
     SEEN_MOVING,   // it was parked, but ran during the copy
     SEEN_BLIND,    // it is parked, and we may not read where

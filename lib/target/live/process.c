@@ -21,6 +21,7 @@ void process_init(struct live_process *process, const struct process_identity *i
         .tasks = openat(identity->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
         .maps = -1,
         .mem = -1,
+        .task_program = PROGRAM_NOT_LOADED,
         .living_tid = identity->pid,
         .mappings_lock = PTHREAD_MUTEX_INITIALIZER};
     struct rlimit limit;

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "target/live/identity.h"
+#include "target/live/task_iterator.h"
 #include "target/target.h"
 
 enum thread_file {
@@ -25,6 +26,8 @@ struct thread_files {
     uint8_t kept; // one bit for each that stays open between requests
 };
 
+enum { PROGRAM_NOT_LOADED = -2 };
+
 struct live_process {
     struct process_identity identity;
     const struct arch *arch;
@@ -37,6 +40,8 @@ struct live_process {
     atomic_long spare_fds;         // how many more may be kept open
     pthread_mutex_t mappings_lock; // held to replace them, and by other threads to read them
     struct mappings mappings;
+    int task_program; // the BPF iterator; -1 if it cannot be had
+    struct task_records records;
 };
 
 // `keeps_files` suits a process that will be looked at again. Call it before starting any thread.

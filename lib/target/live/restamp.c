@@ -1,7 +1,7 @@
 #include "target/live/restamp.h"
 
 #include "base/parallel.h"
-#include "target/live/parked.h"
+#include "target/live/recorded.h"
 
 enum { STAMPS_PER_CHUNK = 128 };
 
@@ -40,7 +40,23 @@ static void restamp_chunk(void *context, size_t chunk, size_t lane) {
     }
 }
 
+static bool restamp_from_records(const struct task_records *records, struct thread_stamp *stamps,
+                                 size_t count) {
+    bool any_changed = false;
+    for (struct thread_stamp *stamp = stamps; stamp < stamps + count; stamp++) {
+        const struct task_record *record = task_records_find(records, stamp->tid);
+        if (record)
+            memcpy(stamp->name, record->name, sizeof stamp->name - 1);
+        if (recorded_stamp(record) != stamp->stamp)
+            stamp->stamp = 0;
+        any_changed |= !stamp->stamp;
+    }
+    return any_changed;
+}
+
 bool restamp_threads(struct live_process *process, struct thread_stamp *stamps, size_t count) {
+    if (record_threads(process, false))
+        return restamp_from_records(&process->records, stamps, count);
     struct restamping job = {process, stamps, count};
     size_t chunks = howmany(count, STAMPS_PER_CHUNK);
     parallel_for(chunks, chunks / 2, restamp_chunk, &job);

@@ -18,7 +18,7 @@ void stack_store_free(struct stack_store *store) {
 }
 
 size_t look_size(const struct look *look) {
-    size_t stacks = 1;
+    size_t stacks = look->anchor ? 2 : 1;
     for (size_t i = 0; i < COUNT_OF(look->other_stacks); i++)
         stacks += look->other_stacks[i] != 0;
     return stacks * look->stack_size;
@@ -52,11 +52,16 @@ static void copy_range(const struct live_process *process, const struct look *lo
     store->next += copied;
 }
 
-void copy_stacks(const struct live_process *process, const struct look *look,
-                 struct stack_store *store, struct thread_copy *copy) {
-    copy->range_count = 0;
-    copy_range(process, look, copy->registers.values[process->arch->sp], store, copy);
+void add_stacks(const struct live_process *process, const struct look *look, uint64_t from,
+                struct stack_store *store, struct thread_copy *copy) {
+    copy_range(process, look, from, store, copy);
     for (size_t i = 0; i < COUNT_OF(look->other_stacks); i++)
         if (look->other_stacks[i])
             copy_range(process, look, look->other_stacks[i], store, copy);
+}
+
+void copy_stacks(const struct live_process *process, const struct look *look,
+                 struct stack_store *store, struct thread_copy *copy) {
+    copy->range_count = 0;
+    add_stacks(process, look, copy->registers.values[process->arch->sp], store, copy);
 }

@@ -17,3 +17,6 @@ size_t look_size(const struct look *look);
 // Fills the ranges of `copy`, whose sp is known. It allocates nothing, so a thread may be held.
 void copy_stacks(const struct live_process *process, const struct look *look,
                  struct stack_store *store, struct thread_copy *copy);
+// The same, from another address than sp, after the ranges that `copy` has.
+void add_stacks(const struct live_process *process, const struct look *look, uint64_t from,
+                struct stack_store *store, struct thread_copy *copy);

@@ -14,9 +14,9 @@ static bool works_in_kernel(const struct subject *subject) {
 }
 
 void watch_running(struct live_process *process, struct subject *subjects, size_t count,
-                   struct stack_store *store, enum stop_policy policy, int64_t deadline) {
-    int64_t start = clock_now();
-    for (int64_t now = start; now < MIN(deadline, start + LONG_WATCH); now = clock_now()) {
+                   struct stack_store *store, enum watch watch, int64_t deadline) {
+    deadline = MIN(deadline, clock_now() + (watch == WATCH_BRIEFLY ? SHORT_WATCH : LONG_WATCH));
+    for (int64_t now = clock_now(); now < deadline; now = clock_now()) {
         bool is_worth_waiting = false;
         for (struct subject *subject = subjects; subject < subjects + count; subject++) {
             if (!is_running(subject))
@@ -25,8 +25,7 @@ void watch_running(struct live_process *process, struct subject *subjects, size_
             if (count > OPEN_SUBJECTS_MAX)
                 thread_files_release(subject->files);
             is_worth_waiting |=
-                is_running(subject) &&
-                (now < start + SHORT_WATCH || policy == STOP_NEVER || works_in_kernel(subject));
+                is_running(subject) && (watch != WATCH_THOSE_IN_KERNEL || works_in_kernel(subject));
         }
         if (!is_worth_waiting)
             break;

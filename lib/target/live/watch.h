@@ -3,6 +3,12 @@
 
 #include "target/live/parked.h"
 
+enum watch {
+    WATCH_BRIEFLY,
+    WATCH_THOSE_IN_KERNEL, // for longer, since a stop could harm them
+    WATCH_ALL,             // for longer
+};
+
 // Reads the running ones among `subjects` again until each is caught parked or its time is up.
 void watch_running(struct live_process *process, struct subject *subjects, size_t count,
-                   struct stack_store *store, enum stop_policy policy, int64_t deadline);
+                   struct stack_store *store, enum watch watch, int64_t deadline);

@@ -1,0 +1,138 @@
+#include "target/live/probe.h"
+
+#include <errno.h>
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "target/live/host.h"
+
+// A record's size has 16 bits. A first sample takes half, so that a later one, made a little deeper
+// in the stack, still reaches an anchor just beyond the first.
+enum { RING_SIZE = 64 * KIB, LARGE_SAMPLE = RING_SIZE - KIB, SMALL_SAMPLE = LARGE_SAMPLE / 2 };
+#define SAMPLE_DELAY (20 * MICROSECOND)
+// Where only user code may be sampled, the timer keeps firing for as long as a system call lasts.
+#define USER_SAMPLE_PERIOD (50 * MICROSECOND)
+
+static size_t ring_size(void) {
+    return (size_t)getpagesize() + RING_SIZE;
+}
+
+static int open_event(struct perf_event_attr *event, pid_t tid, int processor) {
+    event->size = sizeof *event;
+    event->exclude_hv = true;
+    return (int)syscall(SYS_perf_event_open, event, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static int open_clock(const struct look *look, int processor) {
+    bool follows_thread = processor == ANY_PROCESSOR;
+    struct perf_event_attr event = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = follows_thread ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = SAMPLE_DELAY,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = host_perf_register_mask,
+        .sample_stack_user = look->anchor ? LARGE_SAMPLE : SMALL_SAMPLE,
+        .disabled = true,
+        .wakeup_events = 1};
+    int clock = open_event(&event, follows_thread ? look->tid : -1, processor);
+    if (clock >= 0 || errno != EACCES || !follows_thread)
+        return clock;
+    event.exclude_kernel = true;
+    event.sample_period = USER_SAMPLE_PERIOD;
+    return open_event(&event, look->tid, processor);
+}
+
+static int open_watchpoint(const struct look *look) {
+    struct perf_event_attr event = {.type = PERF_TYPE_BREAKPOINT,
+                                    .bp_type = HW_BREAKPOINT_RW,
+                                    .bp_addr = look->anchor,
+                                    .bp_len = HW_BREAKPOINT_LEN_1,
+                                    .exclude_kernel = true}; // or our own copy would count
+    return open_event(&event, look->tid, ANY_PROCESSOR);
+}
+
+bool probe_open(struct probe *probe, const struct look *look, int processor) {
+    *probe = (struct probe){open_clock(look, processor), -1};
+    if (probe->clock < 0)
+        return false;
+    if (look->anchor)
+        probe->watchpoint = open_watchpoint(look);
+    void *ring = mmap(NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED, probe->clock, 0);
+    probe->ring = ring == MAP_FAILED ? NULL : ring;
+    if (probe->ring && ioctl(probe->clock, PERF_EVENT_IOC_REFRESH, 1) == 0) // one, and no more
+        return true;
+    probe_close(probe);
+    errno = ENOBUFS; // rings count as locked memory
+    return false;
+}
+
+void probe_close(struct probe *probe) {
+    if (probe->ring)
+        munmap(probe->ring, ring_size());
+    probe->ring = NULL;
+    close_fd(&probe->clock);
+    close_fd(&probe->watchpoint);
+}
+
+bool probe_has_fired(const struct probe *probe) {
+    return __atomic_load_n(&probe->ring->data_head, __ATOMIC_ACQUIRE) != 0;
+}
+
+// -1 on failure.
+static int64_t count_of(int event) {
+    int64_t count;
+    return read(event, &count, sizeof count) == sizeof count ? count : -1;
+}
+
+int64_t probe_run_time(const struct probe *probe) {
+    return count_of(probe->clock);
+}
+
+// The thread has run on since the sample, so memory read now may belong to other frames. But a
+// function reads its saved words as it returns: while the anchor is untouched, the frame that holds
+// it and all further out are as they were.
+static void copy_from_anchor(const struct probe *probe, struct live_process *process,
+                             const struct look *look, struct stack_store *store,
+                             struct thread_copy *copy) {
+    size_t sampled = copy->range_count;
+    add_stacks(process, look, look->anchor, store, copy);
+    if (count_of(probe->watchpoint) != 0)
+        copy->range_count = sampled;
+}
+
+bool probe_read(const struct probe *probe, struct live_process *process, struct subject *subject,
+                struct stack_store *store) {
+    struct cursor record =
+        cursor_at((struct bytes){(uint8_t *)probe->ring + getpagesize(), RING_SIZE}, 0);
+    uint32_t type = cursor_u32(&record);
+    cursor_u32(&record); // flags and size
+    if (type != PERF_RECORD_SAMPLE || (pid_t)cursor_u32(&record) != process->identity.pid ||
+        (pid_t)cursor_u32(&record) != subject->look->tid ||
+        cursor_u64(&record) == PERF_SAMPLE_REGS_ABI_NONE)
+        return false;
+    struct bytes values =
+        cursor_bytes(&record, sizeof(uint64_t) * __builtin_popcountll(host_perf_register_mask));
+    struct bytes stack = cursor_bytes(&record, cursor_u64(&record));
+    uint64_t filled = cursor_u64(&record);
+    stack = bytes_slice(stack, 0, MIN(filled, (size_t)(store->end - store->next)));
+    if (record.failed)
+        return false;
+    struct thread_copy *copy = &subject->copy;
+    struct user_regs_struct saved = host_perf_registers((const uint64_t *)values.data);
+    host_registers(&saved, &copy->registers);
+    copy->thread.state = STATE_RUNNING;
+    copy->thread.read_by = READ_BY_PERF;
+    copy->ranges[0] =
+        (struct memory_range){copy->registers.values[process->arch->sp], {store->next, stack.size}};
+    copy->range_count = 1;
+    if (stack.size)
+        store->next = mempcpy(store->next, stack.data, stack.size);
+    if (probe->watchpoint >= 0)
+        copy_from_anchor(probe, process, subject->look, store, copy);
+    subject->sighting = SEEN_WHOLE;
+    return true;
+}

@@ -1,0 +1,27 @@
+// One perf sample: a running thread's registers and the innermost part of its stack, taken by a
+// timer interrupt.
+#pragma once
+
+#include "target/live/parked.h"
+
+struct probe {
+    int clock;
+    int watchpoint; // on the look's anchor, or -1
+    struct perf_event_mmap_page *ring;
+};
+
+enum { ANY_PROCESSOR = -1 };
+
+// Asks for a sample of the look's thread, or of whatever runs on `processor`. On failure errno
+// says why.
+bool probe_open(struct probe *probe, const struct look *look, int processor);
+void probe_close(struct probe *probe);
+
+// `clock` also becomes readable then.
+bool probe_has_fired(const struct probe *probe);
+// How long the thread has run since the probe was opened.
+int64_t probe_run_time(const struct probe *probe);
+
+// Fills the subject's copy from a probe that has fired. False if it caught another thread.
+bool probe_read(const struct probe *probe, struct live_process *process, struct subject *subject,
+                struct stack_store *store);

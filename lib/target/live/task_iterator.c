@@ -1,0 +1,43 @@
+#include "target/live/task_iterator.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <malloc.h>
+
+#include "base/io.h"
+#include "lib/target/task_object.h"
+
+int task_program_load(void) {
+    libbpf_print_fn_t printer = libbpf_set_print(NULL);
+    struct tasks_bpf *object = tasks_bpf__open_and_load();
+    int program =
+        object ? fcntl(bpf_program__fd(object->progs.write_record), F_DUPFD_CLOEXEC, 0) : -1;
+    tasks_bpf__destroy(object);
+    libbpf_set_print(printer);
+    malloc_trim(0); // the kernel's type information was in memory
+    return program;
+}
+
+bool task_records_read(int program, pid_t pid, struct task_records *records) {
+    union bpf_iter_link_info only = {.task.pid = (__u32)pid};
+    struct bpf_link_create_opts options = {
+        .sz = sizeof options, .iter_info = &only, .iter_info_len = sizeof only};
+    int link = bpf_link_create(program, 0, BPF_TRACE_ITER, &options);
+    int reader = link < 0 ? -1 : bpf_iter_create(link);
+    struct buffer *bytes = &records->bytes;
+    bytes->count = 0;
+    bool ok = reader >= 0 && read_to_end(reader, bytes);
+    close_fd(&reader);
+    close_fd(&link);
+    map_free(&records->by_tid);
+    const struct task_record *all = (const void *)bytes->items;
+    for (size_t i = 0; ok && i < bytes->count / sizeof *all; i++)
+        map_put_pointer(&records->by_tid, (uint64_t)all[i].tid, &all[i]);
+    return ok;
+}
+
+void task_records_free(struct task_records *records) {
+    vec_free(&records->bytes);
+    map_free(&records->by_tid);
+}
