@@ -36,11 +36,11 @@ static enum cfi_result load(const struct cfi_context *context, uint64_t address,
 // `cfa` is NULL for the CFA's own rule.
 static inline enum cfi_result follow(const struct cfi_rule *rule, const struct cfi_context *context,
                                      const uint64_t *cfa, uint64_t *value) {
-    if (rule->kind == RULE_REGISTER) {
+    if (rule->kind == RULE_REGISTER || rule->kind == RULE_AT_REGISTER) {
         if (!registers_has(context->registers, rule->base))
             return CFI_UNKNOWN_REGISTER;
         *value = context->registers->values[rule->base] + (uint64_t)rule->offset;
-        return CFI_OK;
+        return rule->kind == RULE_REGISTER ? CFI_OK : load(context, *value, value);
     }
     if (rule->kind >= RULE_AT_EXPRESSION) {
         struct bytes expression = {rule->expression, rule->expression_size};

@@ -11,6 +11,7 @@ enum rule_kind {
     RULE_AT_CFA_OFFSET, // saved at CFA + offset
     RULE_CFA_OFFSET,    // equal to CFA + offset
     RULE_REGISTER,      // equal to register `base` + offset
+    RULE_AT_REGISTER,   // saved at register `base` + offset; only code analysis makes these
     RULE_AT_EXPRESSION, // saved at the address that the expression gives
     RULE_EXPRESSION,    // equal to what the expression gives
 };

@@ -209,19 +209,30 @@ bool code_frame_pointer_offset(struct code_analysis *analysis, uint64_t pc, bool
     return true;
 }
 
+static bool cfa_of_shape(const struct arch *arch, const struct frame_shape *shape,
+                         struct cfi_rule *cfa) {
+    uint8_t base = value_is_from(shape->sp, arch->sp) ? arch->sp : arch->fp;
+    struct value value = base == arch->sp ? shape->sp : shape->fp, anchor = shape->anchor;
+    if (value_is_from(value, arch->sp))
+        *cfa = (struct cfi_rule){RULE_REGISTER, base, .offset = arch->word_size - value.offset};
+    else if (anchor.kind)
+        *cfa = (struct cfi_rule){anchor.kind == VALUE_LOADED ? RULE_AT_REGISTER : RULE_REGISTER,
+                                 (uint8_t)anchor.base, .offset = anchor.offset};
+    else
+        return false;
+    return true;
+}
+
 static bool row_of_shape(const struct arch *arch, const struct frame_shape *shape,
                          struct cfi_row *row) {
-    if (!shape)
+    if (!shape || !cfa_of_shape(arch, shape, &row->cfa))
         return false;
-    uint8_t base = value_is_from(shape->sp, arch->sp) ? arch->sp : arch->fp;
-    struct value value = base == arch->sp ? shape->sp : shape->fp;
-    if (!value_is_from(value, arch->sp))
-        return false;
-    row->cfa = (struct cfi_rule){
-        .kind = RULE_REGISTER, .base = base, .offset = arch->word_size - value.offset};
     for (unsigned number = 0; number < arch->register_count; number++) {
         struct cfi_rule *rule = &row->registers[number];
-        if (shape->saved[number] || number == arch->pc)
+        if (shape->realigned >> number & 1)
+            *rule = (struct cfi_rule){RULE_AT_REGISTER, arch->fp,
+                                      .offset = shape->saved[number] - shape->fp.offset};
+        else if (shape->saved[number] || number == arch->pc)
             *rule = (struct cfi_rule){.kind = RULE_AT_CFA_OFFSET,
                                       .offset = shape->saved[number] - arch->word_size};
         else if (arch->callee_saved >> number & 1)
@@ -255,9 +266,10 @@ bool code_find_row(struct code_analysis *analysis, uint64_t pc, bool is_return_a
         return true;
     if (!is_return_address && forward_find_row(program, NULL, pc, false, row))
         return true;
-    return !is_marked &&
-           (row_of_shape(arch, find_by_guess(analysis, address), row) ||
-            forward_find_row(program, &analysis->returns, pc, is_return_address, row));
+    if (!is_marked && row_of_shape(arch, find_by_guess(analysis, address), row))
+        return true;
+    return !(is_marked && is_return_address) &&
+           forward_find_row(program, &analysis->returns, pc, is_return_address, row);
 }
 
 uint8_t code_clone_result(struct code_analysis *analysis, uint64_t pc) {

@@ -122,12 +122,18 @@ static bool pass_call(struct pass *pass, size_t index, const struct state *state
         if (nodes[index++].ends_part)
             return false;
     } while (nodes[index].instruction.effect == EFFECT_PADDING && !nodes[index].is_label);
-    if (nodes[index].is_label && !pass->layout)
+    if (!nodes[index].is_label)
+        return verdict == RETURNS_NORMALLY;
+    if (!pass->layout) {
         reach_doubtfully(pass, (uint32_t)index, state);
-    return !nodes[index].is_label && verdict == RETURNS_NORMALLY;
+        return false;
+    }
+    // A thread passes through the padding before a loop, so that is recorded too.
+    const struct state *next = state_of(pass, index);
+    return next && !disagree(pass, next, state);
 }
 
-static void pass_computed_jump(struct pass *pass, const struct state *state) {
+static void pass_computed_jump(struct pass *pass, size_t index, const struct state *state) {
     struct value target = state->registers[pass->arch->pc];
     const struct jump_table *table =
         target.kind == VALUE_CASE ? graph_table_at(pass->graph, (uint64_t)target.offset) : NULL;
@@ -135,8 +141,10 @@ static void pass_computed_jump(struct pass *pass, const struct state *state) {
         reach(pass, pass->graph->cases.items[table->first + i], state);
     if (table)
         return;
-    pass->has_exit = true;
-    if (is_frameless(pass, state))
+    // A function may do nothing but jump to its argument. No label inside one is that short.
+    pass->has_exit |= target.kind != VALUE_INITIAL || index;
+    // With neither sp nor a frame pointer left, it is a jump to another stack.
+    if (is_frameless(pass, state) || (!sp_of(pass, state).kind && !has_frame_pointer(pass, state)))
         return;
     if (!pass->has_hidden)
         pass->hidden = *state;
@@ -147,7 +155,7 @@ static void pass_computed_jump(struct pass *pass, const struct state *state) {
 static void pass_jump(struct pass *pass, size_t index, struct state *state) {
     const struct node *node = &pass->graph->nodes.items[index];
     if (!node->instruction.target)
-        return pass_computed_jump(pass, state);
+        return pass_computed_jump(pass, index, state);
     if (node->target == NO_NODE) {
         pass->has_exit = true;
     } else if (index && state_leave_probe_loop(state, pass->arch, &node[-1].instruction,
@@ -167,6 +175,23 @@ static void pass_exception(struct pass *pass, const struct node *node, const str
     reach(pass, node->landing_pad, &landed);
 }
 
+// GCC may realign the stack before it sets up a frame. It then keeps the CFA in a spare register,
+// which it soon pushes.
+static struct value anchor_of(const struct arch *arch, const struct state *state,
+                              const struct frame_shape *shape) {
+    if (value_is_from(shape->sp, arch->sp) || value_is_from(shape->fp, arch->sp))
+        return (struct value){0};
+    struct value cfa = value_add(value_initial(arch->sp), arch->word_size);
+    const struct save *save = &state->saves[arch->sp];
+    if (value_comparable(save->address, shape->fp) && value_equal(save->content, cfa))
+        return (struct value){VALUE_LOADED, arch->fp, save->address.offset - shape->fp.offset};
+    for (uint16_t number = 0; number < arch->register_count; number++)
+        if (value_is_from(state->registers[number], arch->sp))
+            return (struct value){VALUE_INITIAL, number,
+                                  cfa.offset - state->registers[number].offset};
+    return (struct value){0};
+}
+
 static struct frame_shape shape_of(const struct pass *pass, const struct state *state) {
     const struct arch *arch = pass->arch;
     struct frame_shape shape = {.is_reached = true};
@@ -179,13 +204,18 @@ static struct frame_shape shape_of(const struct pass *pass, const struct state *
     for (uint64_t left = arch->callee_saved; left; left &= left - 1) {
         unsigned number = (unsigned)__builtin_ctzll(left);
         const struct save *save = &state->saves[number];
-        if (value_equal(save->content, value_initial(number)) &&
-            value_is_from(save->address, arch->sp) && save->address.offset < 0 &&
-            save->address.offset >= INT16_MIN)
+        bool is_realigned = save->address.kind == VALUE_ALIGNED;
+        bool is_findable =
+            is_realigned ? shape.fp.kind == VALUE_ALIGNED : value_is_from(save->address, arch->sp);
+        if (value_equal(save->content, value_initial(number)) && is_findable &&
+            save->address.offset < 0 && save->address.offset >= INT16_MIN) {
             shape.saved[number] = (int16_t)save->address.offset;
-        else if (value_equal(state->registers[number], value_initial(number)))
+            shape.realigned |= (uint32_t)is_realigned << number;
+        } else if (value_equal(state->registers[number], value_initial(number))) {
             shape.kept |= 1u << number;
+        }
     }
+    shape.anchor = anchor_of(arch, state, &shape);
     return shape;
 }
 
@@ -300,8 +330,10 @@ static bool follow_doubtful_returns(struct pass *pass) {
 // Code entered in the middle of a frame would return with the wrong sp, and make its calls a word
 // out of alignment. Code that does neither counts only if it goes nowhere else.
 static bool confirms_entry(const struct pass *pass) {
+    const struct program *program = pass->program;
     return pass->has_return ||
-           (!pass->has_misaligned_call && (pass->has_aligned_call || !pass->has_exit));
+           (!pass->has_misaligned_call && (pass->has_aligned_call || !pass->has_exit)) ||
+           pass->graph->parts[0].extent.start == program->set->first_callee(program->image);
 }
 
 static int by_start(const void *a, const void *b) {

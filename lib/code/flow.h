@@ -7,8 +7,10 @@
 
 // Offsets count from sp at the entry, where it points at the return address.
 struct frame_shape {
-    struct value sp, fp;         // unknown unless they point into the frame
-    uint32_t kept;               // callee-saved registers that still have the caller's value
+    struct value sp, fp; // unknown unless they point into the frame
+    struct value anchor; // how a realigned frame finds its CFA, in terms of the registers now
+    uint32_t realigned;  // the saved registers whose offsets count from the realigned sp
+    uint32_t kept;       // callee-saved registers that still have the caller's value
     int16_t saved[REGISTER_MAX]; // where the others are; 0 for nowhere
     uint16_t is_reached;         // as wide as it is to leave no padding
 };

@@ -9,7 +9,7 @@ struct path {
     struct instruction last;
     uint64_t next;
     struct state state;
-    struct value pushed;  // by the last instruction
+    struct save pushed;   // the highest word that it has pushed
     struct value call_sp; // at the latest call, if there has been one
     bool has_forked;      // the latest of the waiting paths left this one
 };
@@ -53,9 +53,9 @@ static void fill_row(struct walk *walk, const struct path *path, struct value cf
             row->registers[number] = rule_for(path->state.registers[number], number, cfa);
     struct cfi_rule *return_address = &row->registers[arch->pc];
     // vfork keeps its return address in a register, safe from the child, and pushes it to return.
-    if (path->last.effect == EFFECT_PUSH && !path->call_sp.kind)
-        *return_address = rule_for(path->pushed, arch->pc, cfa);
-    else if (path->last.effect != EFFECT_PUSH && cfa.offset >= arch->word_size)
+    if (value_equal(path->pushed.address, path->state.registers[arch->sp]))
+        *return_address = rule_for(path->pushed.content, arch->pc, cfa);
+    else if (cfa.offset >= arch->word_size)
         *return_address = (struct cfi_rule){.kind = RULE_AT_CFA_OFFSET, .offset = -arch->word_size};
     else
         *return_address = (struct cfi_rule){.kind = RULE_UNDEFINED};
@@ -103,6 +103,27 @@ static bool is_new(struct walk *walk, const struct path *path) {
     return true;
 }
 
+static void note_push(const struct arch *arch, struct path *path, uint8_t from) {
+    struct value address = value_add(path->state.registers[arch->sp], -arch->word_size);
+    struct save *pushed = &path->pushed;
+    if (value_comparable(pushed->address, address) && address.offset < pushed->address.offset)
+        return;
+    bool is_known = from != NO_REGISTER && !path->call_sp.kind;
+    *pushed = (struct save){address, is_known ? path->state.registers[from] : (struct value){0}};
+}
+
+// A jump through a pointer leaves the function if that is an import's, or if an epilogue has just
+// restored a register.
+static bool is_tail_call(const struct arch *arch, const struct path *path,
+                         const struct instruction *jump) {
+    if (jump->flow != FLOW_JUMP || jump->target || instruction_uses_slot(jump))
+        return jump->flow == FLOW_JUMP && !jump->target;
+    uint8_t popped = path->last.to;
+    return path->last.effect == EFFECT_POP && popped != NO_REGISTER &&
+           arch->callee_saved >> popped & 1 &&
+           value_equal(path->state.registers[popped], value_initial(popped));
+}
+
 // False if the path ends.
 static bool step(struct walk *walk, struct path *path) {
     const struct program *program = walk->program;
@@ -111,12 +132,10 @@ static bool step(struct walk *walk, struct path *path) {
     if (at.effect == EFFECT_PADDING && at.size > 1 && path->last.target == at.address)
         return false;
     if (at.effect == EFFECT_PUSH)
-        path->pushed = at.from == NO_REGISTER ? (struct value){0} : path->state.registers[at.from];
+        note_push(program->arch, path, at.from);
     if (at.flow == FLOW_TRAP || !state_step(&path->state, program, &at))
         return false;
-    if (at.flow == FLOW_RETURN || (at.flow == FLOW_JUMP && instruction_uses_slot(&at))) {
-        if (at.effect == EFFECT_MOVE) // into the resolver, which drops what was pushed
-            path->last.effect = EFFECT_NONE;
+    if (at.flow == FLOW_RETURN || is_tail_call(program->arch, path, &at)) {
         arrive(walk, path);
         return false;
     }

@@ -70,6 +70,8 @@ struct instruction_set {
     bool (*is_final_syscall)(int64_t number);
     // Whether `pc` is in the code that a new process or thread starts with, which has no caller.
     bool (*is_outermost)(const struct image *image, uint64_t pc, bool is_return_address);
+    // The function that the code at the ELF entry point calls, or 0.
+    uint64_t (*first_callee)(const struct image *image);
     // Whether `pc` is between a clone and the branch that parts the new thread from its parent.
     bool (*follows_clone)(const struct image *image, uint64_t pc);
     // Fills in the rules if `pc` is in the trampoline that a signal handler returns to.

@@ -28,6 +28,8 @@ static enum verdict judge_name(const char *name) {
     for (size_t i = 0; i < COUNT_OF(final); i++)
         if (strcmp(name, final[i]) == 0)
             return RETURNS_NEVER;
+    if (strstr(name, "atexit") || strstr(name, "setjmp"))
+        return RETURNS_NORMALLY;
     for (size_t i = 0; i < COUNT_OF(suspect); i++)
         if (strcasestr(name, suspect[i]))
             return RETURNS_UNSURE;

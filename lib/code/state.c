@@ -38,6 +38,11 @@ static void store(struct state *state, const struct arch *arch, struct value add
     each_save (save, state)
         if (value_equal(save->address, address))
             *save = (struct save){0};
+    if (from != NO_REGISTER && address.kind == VALUE_ALIGNED &&
+        value_is_from(state->registers[from], arch->sp) && !state->saves[arch->sp].address.kind) {
+        state->saves[arch->sp] = (struct save){address, state->registers[from]};
+        return;
+    }
     // Only the first copy is the save; later ones are spills and arguments.
     if (from != NO_REGISTER && arch->callee_saved >> from & 1 && !state->saves[from].address.kind &&
         state->registers[from].kind)

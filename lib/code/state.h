@@ -22,6 +22,7 @@ struct value {
 struct state {
     struct value registers[REGISTER_MAX];
     // Where each callee-saved register has been put aside, and the value that it had then.
+    // sp's own entry is for a realigned frame's pointer back to its arguments.
     struct save {
         struct value address, content;
     } saves[REGISTER_MAX];

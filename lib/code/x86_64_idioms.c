@@ -22,7 +22,7 @@ static void advance(const struct image *image, struct instruction *instruction) 
 // Where the code at the ELF entry point ends; 0 if it is an ordinary function, as in some shared
 // libraries. Real entry code aligns a stack that it has not pushed to, and makes a call that
 // never returns. Only glibc's loader goes on, to restore sp and jump to the program.
-static uint64_t end_of_process_start(const struct image *image) {
+static uint64_t end_of_process_start(const struct image *image, uint64_t *callee) {
     struct instruction at = {.address = image->entry};
     bool is_aligned = false, is_restored = false;
     uint64_t end = 0;
@@ -36,10 +36,18 @@ static uint64_t end_of_process_start(const struct image *image) {
             break;
         is_aligned |= at.effect == EFFECT_ALIGN;
         is_restored |= end && at.effect == EFFECT_MOVE && at.to == RSP && at.from != RSP;
-        if (at.flow == FLOW_CALL && is_aligned)
+        if (at.flow == FLOW_CALL && is_aligned) {
             end = instruction_end(&at);
+            *callee = at.target;
+        }
     }
     return end;
+}
+
+static uint64_t first_callee(const struct image *image) {
+    uint64_t callee = 0;
+    end_of_process_start(image, &callee);
+    return callee;
 }
 
 struct clone {
@@ -91,8 +99,9 @@ static bool follows_clone(const struct image *image, uint64_t pc) {
 }
 
 static bool is_outermost(const struct image *image, uint64_t pc, bool is_return_address) {
-    uint64_t address = pc - is_return_address;
-    if (image->entry && address - image->entry < 256 && address < end_of_process_start(image))
+    uint64_t address = pc - is_return_address, callee;
+    if (image->entry && address - image->entry < 256 &&
+        address < end_of_process_start(image, &callee))
         return true;
     struct clone clone;
     return find_clone_before(image, address, &clone) && address >= clone.child &&
@@ -157,6 +166,7 @@ const struct instruction_set instruction_set_x86_64 = {
     .decode = x86_64_decode,
     .is_final_syscall = is_final_syscall,
     .is_outermost = is_outermost,
+    .first_callee = first_callee,
     .follows_clone = follows_clone,
     .find_signal_row = find_signal_row,
     .each_reference = each_reference,

@@ -42,12 +42,11 @@ static bool can_be_returned_to(struct unwinder *unwinder, uint64_t address) {
 }
 
 static enum step_result step_with_frame_pointer(struct step *step, const struct code_site *code) {
-    if (!code->has_fp_offset)
-        return step_ends(step, END_NEEDS_REGISTERS);
     struct registers registers = *step->registers;
-    registers_set(&registers, step->arch->fp,
-                  registers.values[step->arch->sp] + (uint64_t)code->fp_offset);
-    return step_by_recipe(step, step->site->recipe, &registers, METHOD_CODE);
+    if (code->has_fp_offset)
+        registers_set(&registers, step->arch->fp,
+                      registers.values[step->arch->sp] + (uint64_t)code->fp_offset);
+    return step_by_recipe(step, step->site->recipe ?: code->recipe, &registers, METHOD_CODE);
 }
 
 // The analysis assumes the C calling convention. Code that has its own, such as a JavaScript
@@ -70,7 +69,7 @@ enum step_result step_by_code(struct step *step) {
         return step_ends(step, END_COMPLETE);
     if (!code->recipe || contradicts(step, code))
         return STEP_DECLINED;
-    enum step_result result = step_by_recipe(step, code->recipe, step->registers, METHOD_CODE);
+    enum step_result result = step_with_frame_pointer(step, code);
     if (result == STEP_TAKEN && !step->caller_was_interrupted &&
         !can_be_returned_to(step->unwinder, step->caller->values[step->arch->pc]))
         return STEP_DECLINED;

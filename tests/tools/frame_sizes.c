@@ -83,7 +83,8 @@ static void check_site(struct check *check, uint64_t pc, bool is_return_address,
             code_frame_pointer_offset(check->analysis, pc, is_return_address, &offset);
     }
     // Rules with different bases may both be right.
-    if (is_answered && ((row.cfa.base == truth->cfa.base && row.cfa.offset != truth->cfa.offset) ||
+    if (is_answered && ((row.cfa.kind == RULE_REGISTER && row.cfa.base == truth->cfa.base &&
+                         row.cfa.offset != truth->cfa.offset) ||
                         (is_return_address && !registers_agree(arch, truth, &row))))
         report(check, pc, truth, &row);
 }

@@ -161,7 +161,7 @@ static void a_signal_trampoline_restores_everything(UNUSED_STATE) {
 // Pure noise soon stops decoding, so most of this is made of the instructions that matter.
 static size_t make_garbage(uint8_t *code, size_t size, unsigned *seed) {
     static const char *const pieces[] = {
-        ENTER,          LEAVE,          GROW(""),       CALL,
+        ENTER,          LEAVE,          "\x48\x83\xec", CALL,
         SYSCALL,        PUSH_RBX,       POP_RBX,        RET,
         "\x74",         "\x75",         "\xeb",         "\xe8",
         "\xff\xe0",     "\x48\x8d\x05", "\x48\x01\xd0", "\x48\x39\xc4",
@@ -192,8 +192,8 @@ static void garbage_is_survived(UNUSED_STATE) {
             struct cfi_row row;
             int64_t offset;
             if (code_find_row(sample.analysis, pc, rand_r(&seed) % 2, &row))
-                assert_true(row.cfa.kind == RULE_REGISTER &&
-                            (row.cfa.base == RSP || row.cfa.base == RBP));
+                assert_true((row.cfa.kind == RULE_REGISTER || row.cfa.kind == RULE_AT_REGISTER) &&
+                            row.cfa.base < RIP);
             code_frame_pointer_offset(sample.analysis, pc, false, &offset);
         }
         sample_close(&sample);
