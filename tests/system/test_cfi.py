@@ -1,4 +1,4 @@
-"""The CFI interpreter against readelf, and at every instruction of a running program."""
+"""The CFI interpreter against readelf."""
 import shutil
 
 import pytest

@@ -1,10 +1,13 @@
 // A short run through awkward code, to be single-stepped: lazy binding, the vDSO, a signal handler,
-// a realigned and a variable-length frame, a callback from libc, and exit.
+// a realigned and a variable-length frame, a callback from libc, a thread, vfork and exit.
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #define KEEP __attribute__((noinline))
 
@@ -26,11 +29,26 @@ KEEP static void realigned(int seed) {
     sink += block[seed] + (int)strlen(text);
 }
 
+static void *in_thread(void *unused) {
+    realigned(1);
+    return unused;
+}
+
+static void at_end(void) {
+    sink++;
+}
+
 int main(void) {
+    pthread_t thread;
+    atexit(at_end);
     int numbers[] = {5, 3, 4, 1, 2};
     qsort(numbers, 5, sizeof *numbers, compare);
     signal(SIGUSR1, handler);
     raise(SIGUSR1);
-    realigned(numbers[0]);
-    return 0;
+    if (pthread_create(&thread, NULL, in_thread, NULL) || pthread_join(thread, NULL))
+        return 1;
+    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    if (!child)
+        _exit(0);
+    return waitpid(child, NULL, 0) != child;
 }

@@ -1,0 +1,28 @@
+"""Running tests/targets/chains.c, and checking stacks against the chains that it prints."""
+from harness import physical_frames, read_line, thread_ids, thread_named, thread_state, wait_until
+
+PARKED = ["futex", "epoll", "timed", "alloca", "handler", "info_handler"]
+RUNNING = ["spinning", "clock"]
+
+
+def start_chains(start, program, roles, **how):
+    """The pid, and each thread's return addresses by its name, once all have settled."""
+    process = start(program, *roles, ready=None, **how)
+    lines = [read_line(process).split() for _ in range(len(roles) + 1)]
+    running = len(set(roles) & set(RUNNING))
+    wait_until(lambda: running == sum(thread_state(process.pid, tid) != "S"
+                                      for tid in thread_ids(process.pid)))
+    return process.pid, {name: [int(word, 16) for word in words] for name, *words in lines}
+
+
+def frame_addresses(thread):
+    return [int(frame["address"], 16) for frame in physical_frames(thread)]
+
+
+def assert_chains(process, chains):
+    for name, chain in chains.items():
+        thread = thread_named(process, name)
+        found = frame_addresses(thread)
+        assert thread["end"] == "complete" and chain[0] in found, thread
+        assert found[found.index(chain[0]):][:len(chain)] == chain, thread
+        assert sum(frame.get("signal", False) for frame in thread["frames"]) == ("handler" in name)
