@@ -50,11 +50,21 @@ static inline uint64_t frame_lookup_pc(const struct frame *frame) {
     return frame->pc - frame->is_return_address;
 }
 
+// The numbers are those of the wire's SourceFrame.Kind.
+enum frame_kind {
+    FRAME_NATIVE,
+    FRAME_GO,
+    FRAME_GO_RUNTIME, // these two are left out of Go's own tracebacks
+    FRAME_GO_WRAPPER,
+    FRAME_KIND_COUNT,
+};
+
 // One function's part in a physical frame. Each member is NULL or 0 where it is unknown.
 struct source_frame {
     const char *function, *file;
     uint32_t line;
     uint32_t start_line; // where the function begins
+    uint8_t kind;        // enum frame_kind
 };
 
 // What an address stands for: innermost first, each inlined into the next.

@@ -1,0 +1,79 @@
+#include "go/machine.h"
+
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
+enum { WORD = 8, CALL_OPCODE = 0xe8, CALL_SIZE = 5 };
+enum { CONTEXT_REGISTERS = 40 }; // where they are in the kernel's ucontext
+
+static uint64_t relative_at(struct bytes code, uint64_t address, size_t offset) {
+    return address + offset + 4 + (uint64_t)(int32_t)go_number(code, offset, 4);
+}
+
+static uint64_t call_target(struct bytes code, uint64_t address) {
+    return code.size >= CALL_SIZE && *code.data == CALL_OPCODE ? relative_at(code, address, 1) : 0;
+}
+
+// Every four bytes are tried as an offset from the next instruction.
+static void find_addresses(struct bytes code, uint64_t address,
+                           void (*found)(void *context, uint64_t address), void *context) {
+    for (size_t at = 0; at + 4 <= code.size; at++)
+        found(context, relative_at(code, address, at));
+}
+
+// Which register it is depends on the function and the version. rbp comes last, since newer
+// prologues set it anyway.
+static bool find_saved_sp(struct bytes code, uint64_t *offset, uint8_t *copy) {
+    static const struct {
+        uint8_t move[3], copy;
+    } moves[] = {{{0x49, 0x89, 0xe4}, R12}, {{0x48, 0x89, 0xe3}, RBX}, {{0x48, 0x89, 0xe5}, RBP}};
+    for (size_t i = 0; i < COUNT_OF(moves) && code.size; i++) {
+        const uint8_t *move = memmem(code.data, code.size, moves[i].move, sizeof moves[i].move);
+        if (move) {
+            *offset = (uint64_t)(move - code.data);
+            *copy = moves[i].copy;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void save(struct cfi_row *row, size_t number, int64_t above_base) {
+    row->registers[number] =
+        (struct cfi_rule){RULE_AT_CFA_OFFSET, .offset = above_base - row->cfa.offset};
+}
+
+static void describe_signal_frame(struct cfi_row *row) {
+    static const uint8_t order[] = {R8,  R9,  R10, R11, R12, R13, R14, R15, RDI,
+                                    RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP};
+    row->is_signal_frame = true;
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        save(row, order[i], CONTEXT_REGISTERS + WORD * (int64_t)i);
+}
+
+static void describe(const struct go_layout *layout, uint8_t base, uint32_t size,
+                     struct go_rule *rule, struct cfi_row *row) {
+    *row = (struct cfi_row){.cfa = {RULE_REGISTER, base, .offset = size + WORD},
+                            .return_register = RIP};
+    // Go preserves no register across a call.
+    for (size_t i = 0; i < RIP; i++)
+        if (arch_x86_64.callee_saved >> i & 1)
+            row->registers[i].kind = RULE_UNDEFINED;
+    save(row, RIP, size);
+    rule->fp_offset = size - WORD;
+    rule->depth_offset = layout->cgo.depth;
+    if (rule->role == GO_ROLE_SIGNAL_RETURN)
+        describe_signal_frame(row);
+    if (rule->role == GO_ROLE_CALLBACK_BODY && size)
+        save(row, RBP, rule->fp_offset);
+    if (rule->role == GO_ROLE_CALLBACK_BODY && !size)
+        row->registers[RBP].kind = RULE_SAME_VALUE;
+    if (rule->role == GO_ROLE_FROM_C) {
+        save(row, RBP, rule->fp_offset);
+        save(row, RBX, layout->cgo.rbx);
+        for (size_t i = R12; i <= R15; i++)
+            save(row, i, layout->cgo.r12 + WORD * (int64_t)(i - R12));
+    }
+}
+
+const struct go_machine go_machine_x86_64 = {
+    &arch_x86_64, CALL_SIZE, call_target, find_addresses, find_saved_sp, describe,
+};

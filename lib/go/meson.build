@@ -1,0 +1,17 @@
+sources += files(
+  'archive.c',
+  'binary.c',
+  'callees.c',
+  'code.c',
+  'data.c',
+  'layout.c',
+  'machine.c',
+  'machine_x86_64.c',
+  'object.c',
+  'pcvalue.c',
+  'rule.c',
+  'table.c',
+  'traceback.c',
+  'types.c',
+  'unit.c',
+)
