@@ -6,6 +6,7 @@
 static const char help[] =
     "Usage: stackpeek [snap] [OPTION...] (PID... | --name NAME)\n"
     "       stackpeek symbolize [OPTION...] FILE [ADDRESS...]\n"
+    "       stackpeek inspect FILE [NAME...]\n"
     "\n"
     "Prints the stacks of live processes, without stopping threads that are waiting.\n"
     "\n"
@@ -28,6 +29,9 @@ static const char help[] =
     "symbolize names hexadecimal addresses in an ELF file; with none given, it reads them\n"
     "from standard input. It takes --format, --no-source and --debug-dir.\n"
     "\n"
+    "inspect lists a file's functions, or those with NAME in their names: inline trees and\n"
+    "frame sizes for Go, linked or in an object file, and unwind rules for native code.\n"
+    "\n"
     "Examples:\n"
     "  sudo stackpeek 4008\n"
     "  stackpeek --name nginx --format json\n"
@@ -44,7 +48,8 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         int (*run)(int count, char **arguments);
-    } commands[] = {{"snap", command_snap}, {"symbolize", command_symbolize}};
+    } commands[] = {
+        {"snap", command_snap}, {"symbolize", command_symbolize}, {"inspect", command_inspect}};
     if (count == 2 && strcmp(arguments[1], "--version") == 0)
         return puts("stackpeek " STACKPEEK_VERSION) < 0;
     for (size_t i = 0; count > 1 && i < COUNT_OF(commands); i++)

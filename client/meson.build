@@ -1,5 +1,6 @@
 stackpeek = executable('stackpeek',
   'cli.c',
+  'inspect.c',
   'main.c',
   'opened_file.c',
   'output_file.c',

@@ -1,17 +1,28 @@
-// A file named on the command line, as a module.
+// A file named on the command line.
 #pragma once
 
+#include "go/object.h"
 #include "module/module.h"
 #include "target/local_files.h"
 
+enum file_kind { FILE_ELF, FILE_GO_OBJECTS };
+
 // It may not move once opened.
 struct opened_file {
-    struct module *module;
+    enum file_kind kind;
+    struct bytes contents;
+    struct module *module;         // for FILE_ELF
+    struct go_objects *go_objects; // for FILE_GO_OBJECTS
     struct module_origin origin;
     struct local_files files;
+    struct source_frame_list frames; // the last answer, where no module keeps it
+    struct arena arena;
 };
 
 // Complains if it fails.
 bool opened_file_open(struct opened_file *file, const char *path, struct text_list debug_dirs);
+// The frames last until the next call.
+struct source_frames opened_file_symbolize(struct opened_file *file, uint64_t address,
+                                           bool with_source);
 // Also tells of any problem that its debug information had.
 void opened_file_close(struct opened_file *file);

@@ -7,7 +7,6 @@
 #include "client/opened_file.h"
 #include "report/json.h"
 #include "report/text.h"
-#include "symbolize/symbolize.h"
 
 #define SEPARATORS " \t\r\n\f\v,;"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -28,8 +27,7 @@ static bool parse_address(const char *text, uint64_t *address) {
 }
 
 static void answer(struct job *job, uint64_t address) {
-    struct source_frames frames =
-        symbolize(job->file.module, &job->file.origin, address, !job->no_source);
+    struct source_frames frames = opened_file_symbolize(&job->file, address, !job->no_source);
     if (job->format == FORMAT_JSON)
         report_address_json(&(struct location){address, address, .frames = frames},
                             path_base(job->file.origin.path), !job->has_answered, &job->output);

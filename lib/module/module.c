@@ -3,6 +3,7 @@
 #include "code/analysis.h"
 #include "dwarf/debuginfo.h"
 #include "elf/compression.h"
+#include "go/binary.h"
 #include "module/debug_file.h"
 
 #define SEARCH_AGAIN_AFTER (2 * SECOND)
@@ -12,6 +13,9 @@ struct module *module_new(struct image *image, uint64_t memory_bias) {
     module->image = image;
     module->memory_bias = memory_bias;
     module->eh_frame = cfi_table_from_eh_frame(image);
+    struct error problem;
+    if (go_is_in(image) && !(module->go = go_binary_open(image, &problem)))
+        module->go_problem = arena_text(&module->arena, problem.message);
     return module;
 }
 
@@ -20,6 +24,7 @@ void module_free(struct module *module) {
         return;
     code_analysis_free(module->code);
     debuginfo_free(module->debuginfo);
+    go_binary_free(module->go);
     symbol_table_free(module->symbols);
     symbol_table_free(module->embedded_symbols);
     cfi_table_free(module->eh_frame);

@@ -20,6 +20,8 @@ struct module {
     struct symbol_table *symbols, *embedded_symbols;
     struct debuginfo *debuginfo;
     struct code_analysis *code;
+    struct go_binary *go;   // NULL if it has no Go in it...
+    const char *go_problem; // ...or this says why its tables cannot be used
     bool has_tried_debug_frame, has_tried_symbols, has_tried_debuginfo;
 
     // Kept by the symbolizer: address to source_frames, without and with source.

@@ -1,5 +1,8 @@
 sources += files(
   'fold.c',
+  'inspect.c',
+  'inspect_cfi.c',
+  'inspect_go.c',
   'json.c',
   'output.c',
   'text.c',

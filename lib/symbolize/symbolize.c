@@ -2,6 +2,8 @@
 
 #include "demangle/demangle.h"
 #include "dwarf/debuginfo.h"
+#include "go/binary.h"
+#include "symbolize/go.h"
 
 // A symbol without a size names the code that the FDE starting at it covers.
 static const char *symbol_name(struct module *module, const struct module_origin *origin,
@@ -18,6 +20,9 @@ static const char *symbol_name(struct module *module, const struct module_origin
 
 static void find_frames(struct module *module, const struct module_origin *origin, uint64_t address,
                         bool with_source, struct source_frame_list *frames) {
+    if (module->go &&
+        go_symbolize(&module->go->table.code, address, with_source, &module->arena, frames))
+        return;
     struct debuginfo *debuginfo = with_source ? module_debuginfo(module, origin) : NULL;
     if (debuginfo)
         debuginfo_frames(debuginfo, address, frames);

@@ -4,6 +4,7 @@
 #include "module/module.h"
 
 // The frames of `address`, one of the file's own: innermost first, and none if nothing is known.
-// Without `with_source` there is at most one, with a name only. The module owns and caches them.
+// Without `with_source` they have names only, and only Go has inlined ones. The module owns and
+// caches them.
 struct source_frames symbolize(struct module *module, const struct module_origin *origin,
                                uint64_t address, bool with_source);
