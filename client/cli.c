@@ -64,6 +64,20 @@ enum format parse_format(const char *value) {
            parse_choice("--format", value, (const char *const[]){"text", "json", NULL});
 }
 
+int64_t parse_duration(const char *option, const char *text) {
+    static const struct {
+        const char *name;
+        int64_t span;
+    } units[] = {
+        {"", SECOND}, {"ms", MILLISECOND}, {"s", SECOND}, {"m", 60 * SECOND}, {"h", 3600 * SECOND}};
+    char *unit;
+    double number = strtod(text, &unit);
+    for (size_t i = 0; i < COUNT_OF(units) && number > 0; i++)
+        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0)
+            return (int64_t)MIN(number * (double)units[i].span, 2.0 * TIMEOUT_MAX) ?: 1;
+    usage_error("%s takes a duration such as 500ms, 2s or 1m, not \"%s\"", option, text);
+}
+
 void text_list_add(struct text_list *list, char *text) {
     list->items = alloc_resize(list->items, list->count + 1, sizeof(char *));
     list->items[list->count++] = text;

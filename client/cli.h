@@ -27,6 +27,7 @@ int next_option(int count, char **arguments, const char *letters, const struct o
 // The index of `value` among the `choices`, which end with NULL, in any letter case.
 int parse_choice(const char *option, const char *value, const char *const *choices);
 enum format parse_format(const char *value);
+int64_t parse_duration(const char *option, const char *text);
 // Takes over the list's items; free them with text_list_free.
 void text_list_add(struct text_list *list, char *text);
 void text_list_free(struct text_list *list);

@@ -1,6 +1,7 @@
 stackpeek = executable('stackpeek',
   'cli.c',
   'inspect.c',
+  'debuginfod.c',
   'main.c',
   'opened_file.c',
   'output_file.c',

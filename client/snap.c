@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "client/cli.h"
+#include "client/debuginfod.h"
 #include "client/output_file.h"
 #include "report/json.h"
 #include "report/text.h"
@@ -17,21 +18,8 @@ struct snap {
     enum format format;
     const char *output_path, *socket;
     bool no_daemon, freeze;
+    int64_t fetch_timeout; // 0 without --debuginfod
 };
-
-static int64_t parse_duration(const char *text) {
-    static const struct {
-        const char *name;
-        int64_t span;
-    } units[] = {
-        {"", SECOND}, {"ms", MILLISECOND}, {"s", SECOND}, {"m", 60 * SECOND}, {"h", 3600 * SECOND}};
-    char *unit;
-    double number = strtod(text, &unit);
-    for (size_t i = 0; i < COUNT_OF(units) && number > 0; i++)
-        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0)
-            return (int64_t)MIN(number * (double)units[i].span, 2.0 * TIMEOUT_MAX) ?: 1;
-    usage_error("--timeout takes a duration such as 500ms, 2s or 1m, not \"%s\"", text);
-}
 
 // One argument may hold several, as "$(pgrep NAME)" gives them.
 static void parse_pids(struct snap *snap, const char *text) {
@@ -55,6 +43,7 @@ enum {
     FORMAT,
     NO_SOURCE,
     DEBUG_DIR,
+    DEBUGINFOD,
     STOP,
     FREEZE,
     ENGINE,
@@ -72,6 +61,9 @@ static void take_option(struct snap *snap, int option) {
         return text_list_add(&request->threads, alloc_format("%s", optarg));
     case DEBUG_DIR:
         return add_debug_dir(&request->debug_dirs, optarg);
+    case DEBUGINFOD:
+        snap->fetch_timeout = parse_debuginfod(optarg);
+        break;
     case FORMAT:
         snap->format = parse_format(optarg);
         break;
@@ -93,7 +85,7 @@ static void take_option(struct snap *snap, int option) {
             parse_choice("--engine", optarg, (const char *const[]){"native", "libunwind", NULL});
         break;
     case TIMEOUT:
-        request->timeout = parse_duration(optarg);
+        request->timeout = parse_duration("--timeout", optarg);
         break;
     case SOCKET:
         snap->socket = optarg;
@@ -112,6 +104,7 @@ static void parse_arguments(struct snap *snap, int count, char **arguments) {
         {"output", required_argument, NULL, 'o'},
         {"no-source", no_argument, NULL, NO_SOURCE},
         {"debug-dir", required_argument, NULL, DEBUG_DIR},
+        {"debuginfod", optional_argument, NULL, DEBUGINFOD},
         {"stop", required_argument, NULL, STOP},
         {"freeze", no_argument, NULL, FREEZE},
         {"engine", required_argument, NULL, ENGINE},
@@ -182,13 +175,36 @@ static bool print(const struct snap *snap, const struct snapshot *snapshot) {
     return output_file_close(&file, snapshot->processes.count || snap->format == FORMAT_JSON);
 }
 
+// Returns the front, if the work was done here.
+static struct local_front *take_snapshot(const struct snap *snap, struct snapshot *snapshot) {
+    if (snap->no_daemon || !ask_daemon(snap, snapshot))
+        return local_snapshot(&snap->request, snapshot);
+    return NULL;
+}
+
+// Only a snapshot shows which files are needed, and only a worker may read them: so a second one
+// is taken. The first stands if a process has gone meanwhile.
+static void retake_with_fetched_files(struct snap *snap, struct snapshot *snapshot) {
+    if (!debuginfod_fetch_missing(snapshot, &snap->request, snap->fetch_timeout))
+        return;
+    struct snapshot second = {0};
+    local_finish(take_snapshot(snap, &second));
+    bool is_whole = second.processes.count >= snapshot->processes.count;
+    snapshot_free(is_whole ? snapshot : &second);
+    if (is_whole)
+        *snapshot = second;
+}
+
 int command_snap(int count, char **arguments) {
     struct snap snap = {.request = {.id = 1, .timeout = DEFAULT_TIMEOUT}};
     parse_arguments(&snap, count, arguments);
     struct snapshot snapshot = {0};
-    struct local_front *front = NULL;
-    if (snap.no_daemon || !ask_daemon(&snap, &snapshot))
-        front = local_snapshot(&snap.request, &snapshot);
+    struct local_front *front = take_snapshot(&snap, &snapshot);
+    if (snap.fetch_timeout) {
+        local_finish(front);
+        front = NULL;
+        retake_with_fetched_files(&snap, &snapshot);
+    }
     snapshot_sort(&snapshot, snap.pids.items, snap.pids.count);
     bool ok = print(&snap, &snapshot) && !snapshot.failures.count;
     vec_each (failure, &snapshot.failures) {

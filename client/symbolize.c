@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "client/cli.h"
+#include "client/debuginfod.h"
 #include "client/opened_file.h"
 #include "report/json.h"
 #include "report/text.h"
@@ -76,22 +77,39 @@ static void answer_input(struct job *job) {
     }
 }
 
+static void fetch_debug_file(struct opened_file *file, int64_t timeout,
+                             struct text_list *debug_dirs) {
+    struct buffer id = {0};
+    buffer_hex(&id, file->module->image->build_id);
+    if (id.count && !module_debuginfo(file->module, &file->origin) &&
+        debuginfod_fetch(&(struct module_info){file->origin.path, buffer_string(&id)}, 1, timeout,
+                         debug_dirs)) {
+        file->files.debug_dirs = *debug_dirs;
+        module_search_again(file->module, &file->origin);
+    }
+    vec_free(&id);
+}
+
 int command_symbolize(int count, char **arguments) {
-    enum { FORMAT = 256, NO_SOURCE, DEBUG_DIR };
+    enum { FORMAT = 256, NO_SOURCE, DEBUG_DIR, DEBUGINFOD };
     static const struct option options[] = {
         {"format", required_argument, NULL, FORMAT},
         {"no-source", no_argument, NULL, NO_SOURCE},
         {"debug-dir", required_argument, NULL, DEBUG_DIR},
+        {"debuginfod", optional_argument, NULL, DEBUGINFOD},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
     struct job job = {.output = standard_output()};
     struct text_list debug_dirs = {0};
+    int64_t fetch_timeout = 0;
     for (int option; (option = next_option(count, arguments, "", options)) != -1;) {
         if (option == FORMAT)
             job.format = parse_format(optarg);
         else if (option == DEBUG_DIR)
             add_debug_dir(&debug_dirs, optarg);
+        else if (option == DEBUGINFOD)
+            fetch_timeout = parse_debuginfod(optarg);
         else
             job.no_source = true;
     }
@@ -104,6 +122,8 @@ int command_symbolize(int count, char **arguments) {
 
     bool ok = opened_file_open(&job.file, arguments[optind], debug_dirs);
     if (ok) {
+        if (fetch_timeout)
+            fetch_debug_file(&job.file, fetch_timeout, &debug_dirs);
         if (job.format == FORMAT_JSON)
             report_addresses_json_begin(&job.output);
         for (int i = optind + 1; i < count; i++)

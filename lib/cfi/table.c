@@ -91,22 +91,6 @@ static uint64_t pair_member(const struct cfi_table *table, size_t pair, size_t m
     return table->pairs_base + (uint64_t)cursor_signed(&cursor, 4);
 }
 
-static bool find_in_pairs(const struct cfi_table *table, uint64_t address, struct fde *fde) {
-    size_t low = 0, high = table->pairs.size / PAIR_SIZE;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (pair_member(table, middle, 0) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    // An FDE of length zero may sort after the real one for the same address.
-    while (low-- && fde_at(table, pair_member(table, low, 1) - table->section.address, fde))
-        if (fde->start != fde->end)
-            return true;
-    return false;
-}
-
 static int by_start(const void *a, const void *b) {
     return COMPARE(((const struct indexed_fde *)a)->start, ((const struct indexed_fde *)b)->start);
 }
@@ -130,6 +114,21 @@ static bool find_in_index(struct cfi_table *table, uint64_t address, struct fde 
         build_index(table);
     size_t below = COUNT_UP_TO(table->index.items, table->index.count, start, address);
     return below && fde_at(table, table->index.items[below - 1].offset, fde);
+}
+
+static bool find_in_pairs(struct cfi_table *table, uint64_t address, struct fde *fde) {
+    size_t low = 0, high = table->pairs.size / PAIR_SIZE;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (pair_member(table, middle, 0) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low || !fde_at(table, pair_member(table, low - 1, 1) - table->section.address, fde))
+        return false;
+    // An FDE of length zero may hide the real one for the same address, and lld lists it alone.
+    return fde->start != fde->end || find_in_index(table, address, fde);
 }
 
 bool cfi_table_find(struct cfi_table *table, uint64_t address, struct fde *fde) {

@@ -1,18 +1,34 @@
-// Hands libdw the debug sections that it needs. Compressed ones are inflated here, in parallel,
-// which is several times faster than libdw's own way and reads zstd too.
+// A file's debug sections as plain bytes. Compressed ones are inflated here, in parallel, which is
+// several times faster than libdw's own way and reads zstd too.
 #pragma once
-
-#include <elfutils/libdw.h>
 
 #include "elf/image.h"
 
+// Largest first, as a rule, so that the parallel work ends together.
+enum debug_part {
+    DEBUG_INFO,
+    DEBUG_LINE,
+    DEBUG_STR,
+    DEBUG_ABBREV,
+    DEBUG_RANGES,
+    DEBUG_RNGLISTS,
+    DEBUG_ARANGES,
+    DEBUG_LINE_STR,
+    DEBUG_STR_OFFSETS,
+    DEBUG_ADDR,
+    DEBUG_CU_INDEX,
+    DEBUG_PART_COUNT,
+};
+
+const char *debug_part_name(enum debug_part part);
+
 struct debug_sections {
-    Dwarf *dwarf;
-    Elf *elf; // over `copy`; NULL if the image's own sections serve
+    struct bytes parts[DEBUG_PART_COUNT]; // empty where the file has none
     void *copy;
     size_t copy_size;
 };
 
-// False if there is no readable DWARF. The image must outlive the sections.
-bool debug_sections_open(struct debug_sections *sections, const struct image *image);
-void debug_sections_close(struct debug_sections *sections);
+// `is_split` picks the sections of a .dwo or .dwp file. False if one cannot be inflated. The image
+// must outlive the sections.
+bool debug_sections_load(struct debug_sections *sections, const struct image *image, bool is_split);
+void debug_sections_free(struct debug_sections *sections);

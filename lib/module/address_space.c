@@ -62,8 +62,9 @@ bool address_space_is_code(const struct address_space *space, uint64_t address) 
 static const struct mapping *first_mapping(const struct mappings *mappings,
                                            const struct mapping *mapping) {
     const struct mapping *first = mapping;
-    for (const struct mapping *at = mapping; at > mappings->all.items && at[-1].end == at->start;
-         at--)
+    // The kernel leaves gaps between an executable's segments.
+    for (const struct mapping *at = mapping;
+         at > mappings->all.items && (at[-1].end == at->start || first->offset); at--)
         if (is_same_file(at - 1, mapping))
             first = at - 1;
         else if (at[-1].inode || !first->offset)
@@ -147,23 +148,30 @@ static struct loaded_module *load(struct address_space *space, const struct mapp
     return loaded;
 }
 
+static bool has_code_at(const struct loaded_module *loaded, uint64_t address) {
+    const struct segment *segment =
+        loaded->module ? image_segment_at(loaded->module->image, address - loaded->bias) : NULL;
+    return segment && segment->flags & PF_X;
+}
+
 // Some programs move their text to anonymous or huge pages, leaving a hole in the file's mappings.
+// The hole may be in a few pieces, and have gaps around it.
 static struct loaded_module *owner_of_hole(struct address_space *space, const struct mapping *hole,
                                            uint64_t address) {
-    const struct mapping *before = hole > space->mappings.all.items ? hole - 1 : NULL;
-    const struct mapping *after = hole < vec_last(&space->mappings.all) ? hole + 1 : NULL;
-    const struct mapping *neighbours[] = {before && before->end == hole->start ? before : NULL,
-                                          after && after->start == hole->end ? after : NULL};
-    for (size_t i = 0; i < COUNT_OF(neighbours); i++) {
-        struct loaded_module *loaded =
-            neighbours[i] && neighbours[i]->inode ? load(space, neighbours[i]) : NULL;
-        const struct segment *segment =
-            loaded && loaded->module
-                ? image_segment_at(loaded->module->image, address - loaded->bias)
-                : NULL;
-        if (segment && segment->flags & PF_X)
-            return loaded;
-    }
+    enum { PIECES_MAX = 4 };
+    const struct mapping *all = space->mappings.all.items;
+    for (ptrdiff_t step = -1; step <= 1; step += 2)
+        for (ptrdiff_t i = 1; i <= PIECES_MAX; i++) {
+            size_t index = (size_t)(hole - all + i * step);
+            if (index >= space->mappings.all.count)
+                break;
+            if (!all[index].inode || is_same_file(&all[index], hole))
+                continue;
+            struct loaded_module *loaded = load(space, &all[index]);
+            if (has_code_at(loaded, address))
+                return loaded;
+            break;
+        }
     return NULL;
 }
 

@@ -2,106 +2,157 @@
 
 #include <libdeflate.h>
 
-struct search {
-    const struct module_origin *origin;
+#include "dwarf/debuginfo.h"
+#include "elf/compression.h"
+#include "module/search.h"
+
+struct elf_search {
+    struct search search;
     struct bytes build_id; // what the file must have; if empty, its checksum decides
     uint32_t checksum;
     struct image *found;
-    struct error *problem;
 };
 
-static bool matches(const struct search *search, const struct image *candidate) {
-    if (search->build_id.size)
-        return bytes_equal(candidate->build_id, search->build_id);
-    return libdeflate_crc32(0, candidate->file.data, candidate->file.size) == search->checksum;
+// DWARF 5's form of dwz's link. Both files have the section, with a checksum for a build id.
+static const char *supplement_link(const struct image *image, struct bytes *checksum) {
+    const struct section *link = image_section(image, ".debug_sup");
+    if (!link || section_is_compressed(link))
+        return NULL;
+    struct cursor cursor = cursor_at(link->data, 3); // after the version, and which file this is
+    const char *name = cursor_string(&cursor);
+    *checksum = cursor_bytes(&cursor, cursor_uleb(&cursor));
+    return name;
 }
 
-static void consider(struct search *search, int fd, const char *path) {
-    struct error error;
-    struct image *candidate = image_open(fd, &error);
-    if (candidate && matches(search, candidate)) {
-        search->found = candidate;
-        *search->problem = (struct error){0};
-        return;
-    }
-    const char *differs = search->build_id.size ? "its build id differs" : "its checksum differs";
-    error_set(search->problem, ERROR_OTHER, "ignored the debug file %s: %s", path,
-              candidate ? differs : error.message);
-    image_free(candidate);
+static struct bytes identity_of(const struct image *file) {
+    struct bytes identity = file->build_id;
+    if (!identity.size)
+        supplement_link(file, &identity);
+    return identity;
 }
 
-// Takes over `path`.
-static void try_path(struct search *search, enum path_scope scope, char *path) {
-    struct passed_fds files = {0};
-    struct target *target = search->origin->target;
-    if (!search->found)
-        target->open_path(target, scope, path, &files);
-    for (size_t i = 0; i < files.count; i++) {
-        if (!search->found)
-            consider(search, files.fds[i], path);
-        close_fd(&files.fds[i]);
-    }
-    free(path);
+static bool accept_elf(struct search *search, int fd, struct error *why_not) {
+    struct elf_search *wanted = CONTAINER_OF(search, struct elf_search, search);
+    struct image *file = image_open(fd, why_not);
+    if (!file)
+        return false;
+    if (wanted->build_id.size && !bytes_equal(identity_of(file), wanted->build_id))
+        error_set(why_not, ERROR_OTHER, "its build id differs");
+    else if (!wanted->build_id.size &&
+             libdeflate_crc32(0, file->file.data, file->file.size) != wanted->checksum)
+        error_set(why_not, ERROR_OTHER, "its checksum differs");
+    else
+        wanted->found = file;
+    if (!wanted->found)
+        image_free(file);
+    return wanted->found;
 }
 
-static void try_build_id(struct search *search) {
-    if (search->build_id.size < 2)
+static void search_build_id(struct elf_search *wanted) {
+    if (wanted->build_id.size < 2)
         return;
     struct buffer hex = {0};
-    buffer_hex(&hex, search->build_id);
+    buffer_hex(&hex, wanted->build_id);
     const char *digits = buffer_string(&hex);
-    try_path(search, PATH_IN_DEBUG_DIR,
-             alloc_format(".build-id/%.2s/%s.debug", digits, digits + 2));
+    search_path(&wanted->search, PATH_IN_DEBUG_DIR, ".build-id/%.2s/%s.debug", digits, digits + 2);
     vec_free(&hex);
 }
 
-static void try_name(struct search *search, const char *name) {
-    const char *path = search->origin->path;
-    int length = (int)(path_base(path) - path); // of the directory, with its slash
-    if (*path == '/') {
-        // A debug file may have the same name as the module, elsewhere.
-        if (strcmp(name, path + length) != 0)
-            try_path(search, PATH_IN_TARGET, alloc_format("%.*s%s", length, path, name));
-        try_path(search, PATH_IN_TARGET, alloc_format("%.*s.debug/%s", length, path, name));
-        try_path(search, PATH_IN_DEBUG_DIR, alloc_format("%.*s%s", length - 1, path + 1, name));
-    }
-    try_path(search, PATH_IN_DEBUG_DIR, alloc_format("%s", name));
+// The base name of the debug file, or NULL.
+static const char *debug_link(const struct image *image, uint32_t *checksum) {
+    const struct section *link = image_section(image, ".gnu_debuglink");
+    struct cursor cursor = cursor_at(link ? link->data : (struct bytes){0}, 0);
+    const char *name = cursor_string(&cursor);
+    cursor_bytes(&cursor, -cursor.offset % 4);
+    *checksum = cursor_u32(&cursor);
+    return cursor.failed ? NULL : path_base(name);
 }
 
 struct image *find_debug_file(const struct image *image, const struct module_origin *origin,
                               struct error *problem) {
-    struct search search = {origin, image->build_id, .problem = problem};
-    try_build_id(&search);
-    const struct section *link = image_section(image, ".gnu_debuglink");
-    if (link) {
-        struct cursor cursor = cursor_at(link->data, 0);
-        const char *name = cursor_string(&cursor);
-        cursor_bytes(&cursor, -cursor.offset % 4);
-        search.checksum = cursor_u32(&cursor);
-        if (!cursor.failed)
-            try_name(&search, path_base(name));
-    }
-    return search.found;
+    struct elf_search wanted = {{origin, accept_elf, problem}, image->build_id};
+    search_build_id(&wanted);
+    const char *name = debug_link(image, &wanted.checksum);
+    if (name)
+        search_name(&wanted.search, name);
+    return wanted.found;
+}
+
+const char *shared_debug_link(const struct image *image, struct bytes *build_id) {
+    const struct section *link = image_section(image, ".gnu_debugaltlink");
+    if (!link)
+        return supplement_link(image, build_id);
+    struct cursor cursor = cursor_at(link->data, 0);
+    const char *name = cursor_string(&cursor);
+    *build_id = cursor_rest(&cursor);
+    return name;
 }
 
 bool find_shared_debug_file(const struct image *image, const struct module_origin *origin,
                             struct image **shared, struct error *problem) {
-    const struct section *link = image_section(image, ".gnu_debugaltlink");
-    if (!link)
+    struct elf_search wanted = {{origin, accept_elf, problem}};
+    const char *name = shared_debug_link(image, &wanted.build_id);
+    if (!name)
         return true;
-    struct cursor cursor = cursor_at(link->data, 0);
-    const char *name = cursor_string(&cursor);
-    struct search search = {origin, cursor_rest(&cursor), .problem = problem};
-    try_build_id(&search);
+    search_build_id(&wanted);
     // Distributions keep it in .dwz, and name it from wherever the debug file is.
     if (strstr(name, ".dwz/"))
-        try_path(&search, PATH_IN_DEBUG_DIR, alloc_format("%s", strstr(name, ".dwz/")));
+        search_path(&wanted.search, PATH_IN_DEBUG_DIR, "%s", strstr(name, ".dwz/"));
     if (*name == '/')
-        try_path(&search, PATH_IN_TARGET, alloc_format("%s", name));
-    try_name(&search, *name == '/' ? path_base(name) : name);
-    *shared = search.found;
-    if (!search.found && !*problem->message)
+        search_path(&wanted.search, PATH_IN_TARGET, "%s", name);
+    search_name(&wanted.search, *name == '/' ? path_base(name) : name);
+    *shared = wanted.found;
+    if (!wanted.found && !*problem->message)
         error_set(problem, ERROR_OTHER,
                   "its DWARF needs %s, which is missing, so there are no lines", name);
-    return search.found;
+    return wanted.found;
+}
+
+struct split_search {
+    struct search search;
+    struct debuginfo *info;
+    uint64_t address;
+};
+
+static bool accept_split(struct search *search, int fd, struct error *why_not) {
+    struct split_search *wanted = CONTAINER_OF(search, struct split_search, search);
+    struct image *file = image_open(fd, why_not);
+    if (!file || debuginfo_offer_split(wanted->info, wanted->address, file))
+        return file;
+    image_free(file);
+    return fail(why_not, "it is from another build");
+}
+
+static void search_package(struct search *search, const char *program) {
+    char *name = alloc_format("%s.dwp", program);
+    search_name(search, name);
+    free(name);
+}
+
+bool find_split_unit(struct module *module, const struct module_origin *origin, uint64_t address,
+                     struct error *problem) {
+    struct split_name unit;
+    if (!debuginfo_wants_split(module->debuginfo, address, &unit))
+        return true;
+    *problem = (struct error){0};
+    struct split_search wanted = {{origin, accept_split, problem}, module->debuginfo, address};
+    struct search *search = &wanted.search;
+    search_package(search, path_base(origin->path));
+    uint32_t checksum;
+    const char *link = debug_link(module->image, &checksum);
+    if (link)
+        search_package(search, link);
+    if (*unit.name == '/')
+        search_path(search, PATH_IN_TARGET, "%s", unit.name);
+    else if (unit.directory && *unit.directory == '/')
+        search_path(search, PATH_IN_TARGET, "%s/%s", unit.directory, unit.name);
+    // The build tree may have moved since.
+    if (*unit.name != '/' && strchr(unit.name, '/'))
+        search_name(search, unit.name);
+    search_name(search, path_base(unit.name));
+    if (!search->is_found && !*problem->message)
+        error_set(problem, ERROR_OTHER,
+                  "its DWARF needs %s or %s.dwp, which are missing, so inlined frames are too",
+                  unit.name, path_base(origin->path));
+    return search->is_found;
 }

@@ -3,4 +3,5 @@ sources += files(
   'debug_file.c',
   'module.c',
   'module_cache.c',
+  'search.c',
 )

@@ -62,17 +62,38 @@ static const struct image *richest_image(struct module *module,
     return module->debug_file ?: module->image;
 }
 
-void module_refresh(struct module *module, const struct module_origin *origin) {
-    if (module->debug_file || !module->searched_at ||
-        clock_now() - module->searched_at < SEARCH_AGAIN_AFTER)
-        return;
+static bool find_shared(struct module *module, const struct module_origin *origin) {
+    struct error problem = {0};
+    module->lacks_shared_file = !module->shared_debug_file &&
+                                !find_shared_debug_file(module->debug_file ?: module->image, origin,
+                                                        &module->shared_debug_file, &problem);
+    if (module->lacks_shared_file)
+        module->searched_at = clock_now();
+    keep_note(module, &problem);
+    return !module->lacks_shared_file;
+}
+
+static bool find_what_was_missing(struct module *module, const struct module_origin *origin) {
+    if (module->lacks_shared_file)
+        return find_shared(module, origin);
+    if (module->debug_file || image_has_debuginfo(module->image))
+        return false;
     search(module, origin);
-    if (!module->debug_file)
+    return module->debug_file;
+}
+
+void module_search_again(struct module *module, const struct module_origin *origin) {
+    if (!find_what_was_missing(module, origin))
         return;
     module->has_tried_symbols = module->has_tried_debuginfo = false;
     module->has_tried_debug_frame = module->debug_frame;
     map_free(&module->names[0]);
     map_free(&module->names[1]);
+}
+
+void module_refresh(struct module *module, const struct module_origin *origin) {
+    if (module->searched_at && clock_now() - module->searched_at >= SEARCH_AGAIN_AFTER)
+        module_search_again(module, origin);
 }
 
 bool module_find_fde(struct module *module, const struct module_origin *origin, uint64_t address,
@@ -122,14 +143,20 @@ struct debuginfo *module_debuginfo(struct module *module, const struct module_or
         return module->debuginfo;
     module->has_tried_debuginfo = true;
     const struct image *image = richest_image(module, origin);
-    if (!image_has_debuginfo(image))
-        return NULL;
-    struct error problem = {0};
-    if (find_shared_debug_file(image, origin, &module->shared_debug_file, &problem) &&
+    if (image_has_debuginfo(image) && find_shared(module, origin) &&
         !(module->debuginfo = debuginfo_open(image, module->shared_debug_file)))
-        error_set(&problem, ERROR_OTHER, "its DWARF is damaged, so there are no lines");
-    keep_note(module, &problem);
+        module->note = "its DWARF is damaged, so there are no lines";
     return module->debuginfo;
+}
+
+void module_source_frames(struct module *module, const struct module_origin *origin,
+                          uint64_t address, struct source_frame_list *frames) {
+    if (!module_debuginfo(module, origin))
+        return;
+    struct error problem;
+    if (!find_split_unit(module, origin, address, &problem))
+        keep_note(module, &problem);
+    debuginfo_frames(module->debuginfo, address, frames);
 }
 
 size_t module_size(const struct module *module) {

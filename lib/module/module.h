@@ -14,7 +14,8 @@ struct module {
 
     struct image *debug_file, *shared_debug_file, *embedded_debug_file;
     int64_t searched_at; // for the debug file; 0 if never
-    const char *note;    // a problem with the debug info that the user should hear of, or NULL
+    bool lacks_shared_file;
+    const char *note; // a problem with the debug info that the user should hear of, or NULL
 
     struct cfi_table *eh_frame, *debug_frame;
     struct symbol_table *symbols, *embedded_symbols;
@@ -46,9 +47,14 @@ bool module_find_symbol(struct module *module, const struct module_origin *origi
 struct code_analysis *module_code(struct module *module, const struct module_origin *origin);
 // NULL if there is none.
 struct debuginfo *module_debuginfo(struct module *module, const struct module_origin *origin);
+// Appends what the debug information says of `address`, as debuginfo_frames does.
+void module_source_frames(struct module *module, const struct module_origin *origin,
+                          uint64_t address, struct source_frame_list *frames);
 
-// Looks again for a debug file that was missing a while ago, so that installing one takes effect.
-// It drops the names if it finds one, so call it before any are handed out.
+// Looks again for a debug file that was missing, so that installing one takes effect. It drops the
+// names if it finds one, so call it before any are handed out.
+void module_search_again(struct module *module, const struct module_origin *origin);
+// The same, unless it has looked a moment ago.
 void module_refresh(struct module *module, const struct module_origin *origin);
 
 // An estimate of the memory in use, apart from mapped files.

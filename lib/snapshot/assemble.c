@@ -7,7 +7,7 @@
 struct assembly {
     struct process_view *view;
     struct process *process;
-    bool with_source, ran_out_of_time;
+    bool with_source, ran_out_of_time, has_read_perf_map;
     int64_t deadline;
     uint32_t *location_of; // by frame id: index + 1
     struct map module_of;  // loaded_module to index + 1
@@ -34,11 +34,26 @@ static uint32_t module_number(struct assembly *assembly, struct loaded_module *l
     return (uint32_t)process->modules.count;
 }
 
+static struct source_frames name_generated_code(struct assembly *assembly, uint64_t address) {
+    struct process_view *view = assembly->view;
+    struct process *process = assembly->process;
+    struct error problem;
+    if (!assembly->has_read_perf_map && !perf_map_refresh(&view->perf_map, view->target, &problem))
+        vec_push(&process->notes, arena_text(&process->arena, problem.message));
+    assembly->has_read_perf_map = true;
+    struct source_frame frame = {perf_map_name(&view->perf_map, address, &process->arena)};
+    return (struct source_frames){arena_copy(&process->arena, &frame, sizeof frame),
+                                  frame.function != NULL};
+}
+
 static struct location locate(struct assembly *assembly, const struct frame *frame) {
     struct location location = {
         .address = frame->pc, .method = frame->method, .is_signal = frame->is_signal};
     struct loaded_module *loaded =
         address_space_module(&assembly->view->space, frame_lookup_pc(frame));
+    if ((!loaded || !loaded->module) &&
+        address_space_is_code(&assembly->view->space, frame_lookup_pc(frame)))
+        location.frames = name_generated_code(assembly, frame_lookup_pc(frame));
     if (!loaded)
         return location;
     location.module = module_number(assembly, loaded);

@@ -20,6 +20,7 @@ void view_free(struct process_view *view) {
     vec_free(&view->frame_table.frames);
     map_free(&view->frame_table.ids);
     unwinder_forget_all(&view->unwinder);
+    perf_map_free(&view->perf_map);
     address_space_free(&view->space);
 }
 
@@ -27,7 +28,7 @@ size_t view_size(const struct process_view *view) {
     size_t slots = view->thread_index.capacity + view->frame_table.ids.capacity +
                    view->unwinder.sites.capacity;
     size_t size = slots * sizeof(struct map_slot) + view->unwinder.arena.total +
-                  view->space.arena.total +
+                  view->space.arena.total + perf_map_size(&view->perf_map) +
                   view->frame_table.frames.capacity * sizeof(struct frame) +
                   view->space.mappings.all.capacity * sizeof(struct mapping) +
                   view->space.mappings.paths.capacity;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/snapshot.h"
+#include "symbolize/perf_map.h"
 #include "unwind/walk.h"
 
 // Numbers each distinct physical frame, so that a stack is a list of small numbers.
@@ -32,6 +33,7 @@ struct process_view {
     struct address_space space;
     struct unwinder unwinder;
     struct frame_table frame_table;
+    struct perf_map perf_map;
     char name[THREAD_NAME_SIZE];
     VEC(struct thread_record) threads;
     struct map thread_index; // tid to index + 1

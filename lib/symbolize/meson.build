@@ -1,4 +1,5 @@
 sources += files(
   'go.c',
+  'perf_map.c',
   'symbolize.c',
 )

@@ -1,7 +1,6 @@
 #include "symbolize/symbolize.h"
 
 #include "demangle/demangle.h"
-#include "dwarf/debuginfo.h"
 #include "go/binary.h"
 #include "symbolize/go.h"
 
@@ -23,9 +22,8 @@ static void find_frames(struct module *module, const struct module_origin *origi
     if (module->go &&
         go_symbolize(&module->go->table.code, address, with_source, &module->arena, frames))
         return;
-    struct debuginfo *debuginfo = with_source ? module_debuginfo(module, origin) : NULL;
-    if (debuginfo)
-        debuginfo_frames(debuginfo, address, frames);
+    if (with_source)
+        module_source_frames(module, origin, address, frames);
     // The symbol wins for the physical function, so that it has one name with and without source.
     const char *name = symbol_name(module, origin, address);
     if (name && !frames->count)

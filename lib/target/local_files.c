@@ -8,7 +8,7 @@ static void open_path(struct target *target, enum path_scope scope, const char *
                       struct passed_fds *files) {
     if (scope == PATH_IN_TARGET)
         add_opened_file(files, open_regular_file(AT_FDCWD, path));
-    else
+    else if (scope == PATH_IN_DEBUG_DIR)
         open_in_debug_dirs(&CONTAINER_OF(target, struct local_files, target)->debug_dirs, path,
                            files);
 }

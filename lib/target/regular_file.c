@@ -36,6 +36,17 @@ void add_opened_file(struct passed_fds *files, int fd) {
         close_fd(&fd);
 }
 
+// libdebuginfod's cache has ID/debuginfo where other directories have .build-id/I/D.debug.
+static void open_in_debuginfod_cache(const char *directory, const char *path,
+                                     struct passed_fds *files) {
+    char head[3], tail[129];
+    if (sscanf(path, ".build-id/%2[0-9a-f]/%128[0-9a-f]", head, tail) != 2)
+        return;
+    char *full = alloc_format("%s/%s%s/debuginfo", directory, head, tail);
+    add_opened_file(files, open_regular_file(AT_FDCWD, full));
+    free(full);
+}
+
 void open_in_debug_dirs(const struct text_list *debug_dirs, const char *path,
                         struct passed_fds *files) {
     for (size_t i = 0; i <= debug_dirs->count; i++) {
@@ -44,5 +55,7 @@ void open_in_debug_dirs(const struct text_list *debug_dirs, const char *path,
         if (!strstr(full + strlen(directory), "/../"))
             add_opened_file(files, open_regular_file(AT_FDCWD, full));
         free(full);
+        if (i < debug_dirs->count)
+            open_in_debuginfod_cache(directory, path, files);
     }
 }

@@ -104,6 +104,7 @@ struct memory_read {
 enum path_scope {
     PATH_IN_TARGET,    // absolute, as the target sees it
     PATH_IN_DEBUG_DIR, // relative to each debug directory, the target's own included
+    PATH_OF_PERF_MAP,  // no path: the target's /tmp/perf-PID.map, if its user or root owns that
 };
 
 struct target {

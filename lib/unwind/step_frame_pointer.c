@@ -2,6 +2,12 @@
 // so it is believed only while it points up the same stack and leads to code just after a call.
 #include "unwind/step.h"
 
+// Java's interpreter pushes a return address and jumps, so in generated code no call need precede.
+static bool stays_in_generated_code(struct step *step, uint64_t pc) {
+    const struct site *caller = site_of(step->unwinder, &(struct frame){pc});
+    return !step->site->loaded && !caller->loaded && caller->is_code;
+}
+
 enum step_result step_by_frame_pointer(struct step *step) {
     const struct arch *arch = step->arch;
     if (!registers_has(step->registers, arch->fp))
@@ -14,7 +20,7 @@ enum step_result step_by_frame_pointer(struct step *step) {
     if (!memory_read_word(step->memory, fp, word, &saved_fp) ||
         !memory_read_word(step->memory, fp + word, word, &pc))
         return step_ends(step, END_UNREADABLE_STACK);
-    if (!follows_call(step->unwinder, pc))
+    if (!stays_in_generated_code(step, pc) && !follows_call(step->unwinder, pc))
         return step_ends(step, END_NO_UNWIND_INFO);
     step->caller->known = 0;
     registers_set(step->caller, arch->fp, saved_fp);

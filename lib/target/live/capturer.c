@@ -126,8 +126,7 @@ static bool serve_read(struct service *service) {
 static bool serve_open(struct service *service) {
     struct passed_fds files = {0};
     if (service->head.kind == ASK_OPEN_PATH) {
-        enum path_scope scope =
-            service->head.value == PATH_IN_TARGET ? PATH_IN_TARGET : PATH_IN_DEBUG_DIR;
+        enum path_scope scope = (enum path_scope)MIN(service->head.value, PATH_OF_PERF_MAP);
         open_named_files(service->process, &service->setup->debug_dirs, scope,
                          buffer_string(&service->body), &files);
     } else {

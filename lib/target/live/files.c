@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/fsuid.h>
@@ -10,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "target/live/procfs.h"
 #include "target/regular_file.h"
 
 static int open_proc_link(const struct live_process *process, const char *name) {
@@ -31,18 +33,35 @@ static int open_in_root(int root, const char *path) {
     return reopen_if_regular(handle);
 }
 
-static void open_as_owner(struct live_process *process, const char *path,
-                          struct passed_fds *files) {
-    int root = open_proc_link(process, "root");
+// What follows the root's own path in `path`; NULL if it does not start with that.
+static const char *below_root(int root, const char *path) {
+    char link[32], prefix[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", root);
+    ssize_t length = readlink(link, prefix, sizeof prefix);
+    return length > 1 && strncmp(path, prefix, (size_t)length) == 0 && path[length] == '/'
+               ? path + length
+               : NULL;
+}
+
+// `maps` gives a path from the top of the mount namespace, which under chroot is not the root. And
+// a file that was mapped before the chroot is outside it.
+enum route { ROUTE_FROM_ROOT, ROUTE_FROM_ABOVE_ROOT, ROUTE_FROM_OUR_ROOT, ROUTE_COUNT };
+
+static int open_as_owner(struct live_process *process, enum route route, const char *path) {
+    int root = route == ROUTE_FROM_OUR_ROOT ? -1 : open_proc_link(process, "root"), fd = -1;
+    if (route == ROUTE_FROM_ABOVE_ROOT)
+        path = below_root(root, path);
     // These change the calling thread only, and do nothing unless we may take other ids.
     gid_t gid = (gid_t)setfsgid(process->identity.gid);
     uid_t uid = (uid_t)setfsuid(process->identity.uid);
-    int inside = open_in_root(root, path);
-    // `maps` gives the paths of a process under chroot as we see them.
-    add_opened_file(files, inside >= 0 ? inside : open_regular_file(AT_FDCWD, path));
+    if (route == ROUTE_FROM_OUR_ROOT)
+        fd = open_regular_file(AT_FDCWD, path);
+    else if (path)
+        fd = open_in_root(root, path);
     setfsuid(uid);
     setfsgid(gid);
     close_fd(&root);
+    return fd;
 }
 
 // Overlay and btrfs file systems report another device in `maps` than through stat. A path that
@@ -61,11 +80,8 @@ static int open_mapping(struct live_process *process, const struct mapping *mapp
     snprintf(name, sizeof name, "map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
     int fd = reopen_if_regular(open_proc_link(process, name));
     bool is_deleted = path[undeleted_length(path)];
-    if (fd < 0 && !is_deleted) {
-        struct passed_fds files = {0};
-        open_as_owner(process, path, &files);
-        fd = keep_if_mapped(files.count ? files.fds[0] : -1, mapping, false);
-    }
+    for (enum route route = 0; route < ROUTE_COUNT && fd < 0 && !is_deleted; route++)
+        fd = keep_if_mapped(open_as_owner(process, route, path), mapping, false);
     if (fd < 0)
         fd = keep_if_mapped(reopen_if_regular(open_proc_link(process, "exe")), mapping, true);
     return fd;
@@ -82,12 +98,36 @@ int open_mapped_file(struct live_process *process, uint64_t address) {
     return fd;
 }
 
+// Anyone may write to /tmp, so another user's file there must not name this process's code.
+static int open_perf_map(struct live_process *process) {
+    struct buffer status = {0};
+    read_file_at(process->identity.directory, "status", &status);
+    char path[32];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map",
+             status_inner_id(buffer_string(&status)) ?: process->identity.pid);
+    vec_free(&status);
+    int fd = open_as_owner(process, ROUTE_FROM_ROOT, path);
+    struct stat file;
+    if (fd >= 0 && (fstat(fd, &file) || (file.st_uid && file.st_uid != process->identity.uid)))
+        close_fd(&fd);
+    return fd;
+}
+
+static int open_in_target(struct live_process *process, const char *path) {
+    int fd = -1;
+    for (enum route route = 0; route < ROUTE_COUNT && fd < 0; route++)
+        fd = open_as_owner(process, route, path);
+    return fd;
+}
+
 void open_named_files(struct live_process *process, const struct text_list *debug_dirs,
                       enum path_scope scope, const char *path, struct passed_fds *files) {
+    if (scope == PATH_OF_PERF_MAP)
+        return add_opened_file(files, open_perf_map(process));
     if (scope == PATH_IN_TARGET)
-        return open_as_owner(process, path, files);
+        return add_opened_file(files, open_in_target(process, path));
     open_in_debug_dirs(debug_dirs, path, files);
     char *inside = alloc_format(SYSTEM_DEBUG_DIR "/%s", path);
-    open_as_owner(process, inside, files);
+    add_opened_file(files, open_as_owner(process, ROUTE_FROM_ROOT, inside));
     free(inside);
 }
