@@ -12,6 +12,7 @@ enum format { FORMAT_UNSET, FORMAT_TEXT, FORMAT_JSON };
 
 // Each takes the arguments from its own name on, and returns the exit status.
 int command_inspect(int count, char **arguments);
+int command_serve(int count, char **arguments);
 int command_snap(int count, char **arguments);
 int command_symbolize(int count, char **arguments);
 

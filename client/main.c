@@ -51,7 +51,11 @@ int main(int count, char **arguments) {
         const char *name;
         int (*run)(int count, char **arguments);
     } commands[] = {
-        {"snap", command_snap}, {"symbolize", command_symbolize}, {"inspect", command_inspect}};
+        {"snap", command_snap},
+        {"symbolize", command_symbolize},
+        {"inspect", command_inspect},
+        {"serve", command_serve},
+    };
     if (count == 2 && strcmp(arguments[1], "--version") == 0)
         return puts("stackpeek " STACKPEEK_VERSION) < 0;
     for (size_t i = 0; count > 1 && i < COUNT_OF(commands); i++)

@@ -5,6 +5,7 @@ stackpeek = executable('stackpeek',
   'main.c',
   'opened_file.c',
   'output_file.c',
+  'serve.c',
   'snap.c',
   'symbolize.c',
   dependencies: core_dep, install: true)

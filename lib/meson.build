@@ -13,8 +13,11 @@ subdir('unwind')
 subdir('symbolize')
 subdir('report')
 subdir('snapshot')
+subdir('debugger')
 
 core = static_library('core', sources,
   include_directories: includes, gnu_symbol_visibility: 'hidden', pic: true)
 core_dep = declare_dependency(
   link_with: core, sources: wire_sources[1], include_directories: includes, dependencies: program_deps)
+
+subdir('api')

@@ -32,6 +32,7 @@ static void read_location(struct reader *reader, const Stackpeek__V1__Location *
               .module = (uint32_t)below(reader, in->module, process->modules.count + 1),
               .method = (uint8_t)below(reader, in->method, METHOD_COUNT),
               .is_signal = in->signal,
+              .is_return_address = in->return_address,
               .frames = {frames, in->n_frames}});
 }
 

@@ -8,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import ROOT, Builder, Crowd, Daemon, Processes, Stackpeek  # noqa: E402
+from harness import ROOT, Builder, Crowd, Daemon, Processes, Stackpeek, run  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -108,3 +108,11 @@ def crowd(build, start, scratch):
     """crowd(threads, flag…) starts tests/targets/crowd.c."""
     return lambda count, *flags, spin=False, **how: Crowd(
         start, build("crowd.c", *flags), count, Path(tempfile.mktemp(dir=scratch)), spin, **how)
+
+
+@pytest.fixture(scope="session")
+def installed(build_dir, public_dir):
+    """The prefix of a copy that `meson install` made."""
+    run("meson", "install", "-C", build_dir, "--no-rebuild", "--destdir", public_dir / "installed")
+    [header] = (public_dir / "installed").rglob("include/stackpeek.h")
+    return header.parent.parent

@@ -3,7 +3,17 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static _Thread_local jmp_buf *rescue;
+
+jmp_buf *alloc_set_rescue(jmp_buf *place) {
+    jmp_buf *before = rescue;
+    rescue = place;
+    return before;
+}
+
 void out_of_memory(void) {
+    if (rescue)
+        longjmp(*rescue, 1);
     fputs("stackpeek: out of memory\n", stderr);
     abort();
 }

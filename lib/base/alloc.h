@@ -2,9 +2,13 @@
 // a target can make large is handled in a worker that can be replaced.
 #pragma once
 
+#include <setjmp.h>
 #include <stdlib.h>
 
 _Noreturn void out_of_memory(void);
+// Makes the calling thread jump there instead, or with NULL end the process again. For the library,
+// whose host must live on. Returns the place that was set before.
+jmp_buf *alloc_set_rescue(jmp_buf *place);
 
 // `count` zeroed items, to be released with free().
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));

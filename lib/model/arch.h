@@ -23,4 +23,5 @@ enum { CALL_SIZE_MAX = 7 };
 extern const struct arch arch_x86_64;
 
 // NULL if it is not supported.
+const struct arch *arch_named(const char *name);
 const struct arch *arch_of_elf(uint16_t machine, size_t word_size);

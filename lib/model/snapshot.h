@@ -20,7 +20,7 @@ struct location {
     uint64_t offset; // the address in the module's file
     uint32_t module; // index + 1; 0 for none
     uint8_t method;  // enum frame_method
-    bool is_signal;
+    bool is_signal, is_return_address;
     struct source_frames frames; // none if nothing is known
 };
 

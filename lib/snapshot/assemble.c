@@ -47,8 +47,10 @@ static struct source_frames name_generated_code(struct assembly *assembly, uint6
 }
 
 static struct location locate(struct assembly *assembly, const struct frame *frame) {
-    struct location location = {
-        .address = frame->pc, .method = frame->method, .is_signal = frame->is_signal};
+    struct location location = {.address = frame->pc,
+                                .method = frame->method,
+                                .is_signal = frame->is_signal,
+                                .is_return_address = frame->is_return_address};
     struct loaded_module *loaded =
         address_space_module(&assembly->view->space, frame_lookup_pc(frame));
     if ((!loaded || !loaded->module) &&

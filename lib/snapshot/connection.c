@@ -8,9 +8,6 @@
 #include "proto/request.h"
 #include "proto/response.h"
 
-// The daemon answers within a second of the deadline, whatever its target does.
-#define PATIENCE (2 * SECOND)
-
 char *default_socket_path(bool is_for_root) {
     const char *directory = is_for_root ? "/run/stackpeek" : getenv("XDG_RUNTIME_DIR");
     return directory && *directory ? alloc_format("%s/stackpeek.sock", directory) : NULL;
@@ -42,6 +39,13 @@ static bool connect_to(int fd, const char *path, bool must_be_trusted, int64_t t
     return true;
 }
 
+int daemon_connect(const char *path, bool must_be_trusted, int64_t timeout, struct error *error) {
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (!connect_to(fd, path, must_be_trusted, timeout, error))
+        close_fd(&fd);
+    return fd;
+}
+
 static bool receive_answer(int fd, const char *path, int64_t deadline, struct snapshot *snapshot,
                            struct error *error) {
     struct response_decoder decoder = {snapshot};
@@ -67,9 +71,9 @@ static bool receive_answer(int fd, const char *path, int64_t deadline, struct sn
 
 bool daemon_snapshot(const char *path, bool must_be_trusted, const struct request *request,
                      struct snapshot *snapshot, struct error *error) {
-    int64_t deadline = clock_now() + request->timeout + PATIENCE;
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    bool ok = connect_to(fd, path, must_be_trusted, request->timeout, error);
+    int64_t deadline = clock_now() + request->timeout + DAEMON_PATIENCE;
+    int fd = daemon_connect(path, must_be_trusted, request->timeout, error);
+    bool ok = fd >= 0;
     if (ok) {
         struct buffer message = {0};
         request_encode(request, &message);

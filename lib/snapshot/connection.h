@@ -7,6 +7,8 @@
 #include "model/snapshot.h"
 
 #define SOCKET_VARIABLE "STACKPEEK_SOCKET"
+// The daemon answers within a second of the deadline, whatever its target does.
+#define DAEMON_PATIENCE (2 * SECOND)
 
 // Where the daemon of root, or else of the calling user, listens by default. The caller frees it.
 // NULL if XDG_RUNTIME_DIR is needed and not set.
@@ -14,7 +16,9 @@ char *default_socket_path(bool is_for_root);
 
 bool socket_address(const char *path, struct sockaddr_un *address, struct error *error);
 
-// Fills an empty `snapshot`. False if the daemon cannot be reached or will not serve us. With
-// `must_be_trusted`, a listener that is neither root nor the calling user gets no request.
+// A socket, or -1. With `must_be_trusted`, the listener must be root or the calling user.
+int daemon_connect(const char *path, bool must_be_trusted, int64_t timeout, struct error *error);
+
+// Fills an empty `snapshot`. False if the daemon cannot be reached or will not serve us.
 bool daemon_snapshot(const char *path, bool must_be_trusted, const struct request *request,
                      struct snapshot *snapshot, struct error *error);

@@ -1,6 +1,7 @@
 sources += files(
   'live/capturer.c',
   'live/channel.c',
+  'live/direct.c',
   'live/files.c',
   'live/host_x86_64.c',
   'live/identity.c',

@@ -36,6 +36,14 @@ static enum step_result take_step(struct step *step) {
     return result;
 }
 
+static void record_state(const struct step *step, enum step_result result,
+                         struct frame_states *states) {
+    vec_reserve(states, 1);
+    struct frame_state *state = &states->items[states->count++];
+    state->registers = *step->registers;
+    state->cfa = result == STEP_TAKEN ? step->caller->values[step->arch->sp] : 0;
+}
+
 // The callers take turns in `spare`.
 static enum stack_end walk_frames(struct step *step, struct registers spare[2], struct walk *walk) {
     const struct arch *arch = step->arch;
@@ -43,7 +51,8 @@ static enum stack_end walk_frames(struct step *step, struct registers spare[2], 
     struct trail trail = {{{sp, sp}}, 1};
     struct frame *frame = &step->frame;
     *frame = (struct frame){step->registers->values[arch->pc], METHOD_REGISTERS};
-    while (walk->frames.count < FRAMES_MAX) {
+    size_t limit = MIN(walk->frame_limit ?: FRAMES_MAX, FRAMES_MAX);
+    while (walk->frames.count < limit) {
         step->site = site_of(step->unwinder, frame);
         walk->met_unknown_code |= !step->site->is_code;
         if (!step->site->is_code && frame->is_return_address)
@@ -55,6 +64,8 @@ static enum stack_end walk_frames(struct step *step, struct registers spare[2], 
         frame->is_return_address &= !frame->is_signal && !step->site->is_planted;
         vec_push(&walk->frames, *frame);
         walk->last_sp = step->registers->values[arch->sp];
+        if (walk->states)
+            record_state(step, result, walk->states);
         if (result != STEP_TAKEN)
             return step->end;
         // Only an interrupted function can have its return address in a register.
@@ -75,6 +86,8 @@ void walk_stack(struct unwinder *unwinder, const struct registers *registers, st
                         .memory = memory,
                         .registers = registers};
     walk->frames.count = 0;
+    if (walk->states)
+        walk->states->count = 0;
     walk->met_unknown_code = false;
     struct registers spare[2];
     walk->end = walk_frames(&step, spare, walk);

@@ -3,8 +3,21 @@
 
 #include "unwind/site.h"
 
+// What a debugger needs of a frame beside its address.
+struct frame_state {
+    struct registers registers;
+    uint64_t cfa; // the caller's stack pointer; 0 if no caller was found
+};
+
+struct frame_states {
+    struct frame_state *items;
+    size_t count, capacity;
+};
+
 struct walk {
-    VEC(struct frame) frames; // replaced by each walk; release it with vec_free
+    size_t frame_limit;          // 0 for FRAMES_MAX
+    struct frame_states *states; // unless NULL, replaced with one for each frame
+    VEC(struct frame) frames;    // replaced by each walk; release it with vec_free
     enum stack_end end;
     uint64_t last_sp;      // of the last frame
     bool met_unknown_code; // an address was in no executable mapping, perhaps a newer one

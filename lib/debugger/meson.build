@@ -1,0 +1,6 @@
+sources += files(
+  'described.c',
+  'given_stack.c',
+  'link.c',
+  'private_front.c',
+)
