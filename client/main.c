@@ -4,7 +4,7 @@
 #include "client/cli.h"
 
 static const char help[] =
-    "Usage: stackpeek [snap] [OPTION...] (PID... | --name NAME)\n"
+    "Usage: stackpeek [snap] [OPTION...] (PID... | --name NAME | --core FILE)\n"
     "       stackpeek symbolize [OPTION...] FILE [ADDRESS...]\n"
     "       stackpeek inspect FILE [NAME...]\n"
     "\n"
@@ -12,6 +12,9 @@ static const char help[] =
     "\n"
     "Options of snap:\n"
     "  --name NAME          every process with this command or executable name\n"
+    "  --core FILE          a core file of the kernel or gdb, plain or compressed with zstd\n"
+    "  --exe FILE           the core's executable, if it is not where it was\n"
+    "  --sysroot DIR        a copy of the files of the machine that the core is from\n"
     "  --thread TID|NAME    only these threads (may be repeated)\n"
     "  --format text|json   the default is text, or json for -o FILE.json\n"
     "  -o, --output FILE    write there instead of to standard output\n"

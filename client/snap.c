@@ -1,8 +1,9 @@
-// stackpeek snap: the stacks of live processes.
+// stackpeek snap: the stacks of live processes, or of a core file.
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "client/cli.h"
 #include "client/debuginfod.h"
@@ -10,11 +11,13 @@
 #include "report/json.h"
 #include "report/text.h"
 #include "snapshot/connection.h"
+#include "snapshot/core.h"
 #include "snapshot/local.h"
 
 struct snap {
     struct request request;
     VEC(pid_t) pids;
+    struct core_paths core;
     enum format format;
     const char *output_path, *socket;
     bool no_daemon, freeze;
@@ -37,8 +40,31 @@ static void parse_pids(struct snap *snap, const char *text) {
     } while (*at);
 }
 
+static void take_sysroot(struct snap *snap, const char *path) {
+    char *debug_dir = alloc_format("%s/usr/lib/debug", path);
+    if (access(path, X_OK))
+        usage_error("--sysroot %s: %m", path);
+    if (access(debug_dir, X_OK) == 0)
+        add_debug_dir(&snap->request.debug_dirs, debug_dir);
+    free(debug_dir);
+    snap->core.sysroot = path;
+}
+
+static void check_core_options(const struct snap *snap) {
+    const struct request *request = &snap->request;
+    if (!snap->core.core && snap->core.executable)
+        usage_error("--exe names the executable of a --core");
+    if (snap->core.core && (request->pid_count || request->names.count))
+        usage_error("give either --core or live processes");
+    if (snap->core.core && request->engine != ENGINE_NATIVE)
+        usage_error("--engine libunwind needs a live process");
+}
+
 enum {
     NAME = 256,
+    CORE,
+    EXE,
+    SYSROOT,
     THREAD,
     FORMAT,
     NO_SOURCE,
@@ -57,6 +83,16 @@ static void take_option(struct snap *snap, int option) {
     switch (option) {
     case NAME:
         return text_list_add(&request->names, alloc_format("%s", optarg));
+    case CORE:
+        if (snap->core.core)
+            usage_error("--core takes one file at a time");
+        snap->core.core = optarg;
+        break;
+    case EXE:
+        snap->core.executable = optarg;
+        break;
+    case SYSROOT:
+        return take_sysroot(snap, optarg);
     case THREAD:
         return text_list_add(&request->threads, alloc_format("%s", optarg));
     case DEBUG_DIR:
@@ -99,6 +135,9 @@ static void take_option(struct snap *snap, int option) {
 static void parse_arguments(struct snap *snap, int count, char **arguments) {
     static const struct option options[] = {
         {"name", required_argument, NULL, NAME},
+        {"core", required_argument, NULL, CORE},
+        {"exe", required_argument, NULL, EXE},
+        {"sysroot", required_argument, NULL, SYSROOT},
         {"thread", required_argument, NULL, THREAD},
         {"format", required_argument, NULL, FORMAT},
         {"output", required_argument, NULL, 'o'},
@@ -131,8 +170,9 @@ static void parse_arguments(struct snap *snap, int count, char **arguments) {
             snap->output_path && strcasecmp(strrchr(snap->output_path, '.') ?: "", ".json") == 0
                 ? FORMAT_JSON
                 : FORMAT_TEXT;
+    check_core_options(snap);
     struct error error;
-    if (!request_check(&snap->request, &error))
+    if (!(snap->core.core ? request_check_options : request_check)(&snap->request, &error))
         usage_error("%s", error.message);
 }
 
@@ -177,7 +217,9 @@ static bool print(const struct snap *snap, const struct snapshot *snapshot) {
 
 // Returns the front, if the work was done here.
 static struct local_front *take_snapshot(const struct snap *snap, struct snapshot *snapshot) {
-    if (snap->no_daemon || !ask_daemon(snap, snapshot))
+    if (snap->core.core)
+        core_snapshot(&snap->core, &snap->request, snapshot);
+    else if (snap->no_daemon || !ask_daemon(snap, snapshot))
         return local_snapshot(&snap->request, snapshot);
     return NULL;
 }

@@ -19,4 +19,6 @@ struct response_decoder {
 
 // `body` has no length prefix. False if it is malformed; the sender is not trusted.
 bool response_decode(struct response_decoder *decoder, struct bytes body);
+// The same for any number of them, each with its length.
+bool response_decode_all(struct response_decoder *decoder, struct bytes responses);
 void response_decoder_free(struct response_decoder *decoder);

@@ -87,6 +87,11 @@ static bool read_process(struct response_decoder *decoder, const Stackpeek__V1__
         process->time = in->time_unix_ns;
         process->pause = in->pause_ns;
     }
+    if (in->core) {
+        process->is_core = true;
+        process->crash = (struct crash){in->core->tid,    in->core->signal,      in->core->code,
+                                        in->core->sender, in->core->has_address, in->core->address};
+    }
     for (size_t i = 0; i < in->n_notes; i++)
         vec_push(&process->notes, string_at(&reader, in->notes[i]) ?: "");
     for (size_t i = 0; i < in->n_modules; i++)
@@ -122,6 +127,15 @@ bool response_decode(struct response_decoder *decoder, struct bytes body) {
         decoder->strings.count = 0;
     arena_free(&arena);
     return ok;
+}
+
+bool response_decode_all(struct response_decoder *decoder, struct bytes responses) {
+    for (struct cursor cursor = cursor_at(responses, 0); cursor_left(&cursor);) {
+        struct bytes body = cursor_bytes(&cursor, __builtin_bswap32(cursor_u32(&cursor)));
+        if (cursor.failed || !response_decode(decoder, body))
+            return false;
+    }
+    return true;
 }
 
 void response_decoder_free(struct response_decoder *decoder) {

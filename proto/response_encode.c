@@ -130,6 +130,18 @@ static void add_thread(struct encoder *encoder, const struct thread *thread, siz
     out->tracer = thread->tracer;
 }
 
+static void add_core(struct encoder *encoder, const struct crash *crash) {
+    Stackpeek__V1__Core *out = encoder->part.core =
+        ARENA_NEW(&encoder->arena, Stackpeek__V1__Core, 1);
+    stackpeek__v1__core__init(out);
+    out->tid = crash->tid;
+    out->signal = crash->signal;
+    out->code = crash->code;
+    out->sender = crash->sender;
+    out->has_address = crash->has_address;
+    out->address = crash->address;
+}
+
 static void add_header(struct encoder *encoder, const struct process *process) {
     Stackpeek__V1__Process *part = &encoder->part;
     string_index(encoder, "");
@@ -137,6 +149,8 @@ static void add_header(struct encoder *encoder, const struct process *process) {
     part->arch = string_index(encoder, process->arch);
     part->time_unix_ns = process->time;
     part->pause_ns = process->pause;
+    if (process->is_core)
+        add_core(encoder, &process->crash);
     part->n_notes = process->notes.count;
     part->notes = ARENA_NEW(&encoder->arena, uint32_t, part->n_notes);
     for (size_t i = 0; i < part->n_notes; i++)

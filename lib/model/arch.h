@@ -14,6 +14,11 @@ struct arch {
     uint64_t callee_saved; // one bit for each register that a call preserves
     uint8_t syscall_arguments[6];
     const char *const *register_names;
+    // Places, in words, among the registers of a core file's NT_PRSTATUS.
+    struct {
+        const uint8_t *slots;              // of each register
+        uint8_t syscall_slot, result_slot; // of the number of the call under way, and of its result
+    } core;
     // Whether `code`, of at most CALL_SIZE_MAX bytes, ends with a call instruction.
     bool (*ends_with_call)(struct bytes code);
 };

@@ -7,6 +7,9 @@ enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, 
 static const char *const names[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8",
                                     "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
 
+// As in struct user_regs_struct.
+static const uint8_t core_slots[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16};
+
 // The length of the `call r/m64` (FF /2) at `code`, without prefixes; 0 if there is none.
 static size_t indirect_call_size(const uint8_t *code, size_t size) {
     if (code[0] != 0xff || (code[1] >> 3 & 7) != 2)
@@ -42,5 +45,6 @@ const struct arch arch_x86_64 = {
     .callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
     .syscall_arguments = {RDI, RSI, RDX, R10, R8, R9},
     .register_names = names,
+    .core = {core_slots, .syscall_slot = 15, .result_slot = 10},
     .ends_with_call = ends_with_call,
 };

@@ -20,6 +20,10 @@ struct request request_copy(const struct request *request, struct arena *arena) 
 bool request_check(const struct request *request, struct error *error) {
     if (!request->pid_count && !request->names.count)
         return REFUSE("name a process, by its id or its name");
+    return request_check_options(request, error);
+}
+
+bool request_check_options(const struct request *request, struct error *error) {
     if (request->names.count > NAMES_MAX)
         return REFUSE("too many process names: the most is %d", NAMES_MAX);
     if (request->debug_dirs.count > DEBUG_DIRS_MAX)

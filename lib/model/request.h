@@ -46,3 +46,5 @@ struct request request_copy(const struct request *request, struct arena *arena);
 
 // Whether the request makes sense and is within the limits.
 bool request_check(const struct request *request, struct error *error);
+// The same for one that need not name a process.
+bool request_check_options(const struct request *request, struct error *error);

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "model/crash.h"
 #include "model/frame.h"
 #include "model/thread.h"
 
@@ -37,6 +38,8 @@ struct process {
     const char *name, *arch;
     int64_t time;  // since the Unix epoch
     int64_t pause; // the longest that any one thread was held
+    bool is_core;
+    struct crash crash;
     VEC(struct module_info) modules;
     VEC(struct location) locations;
     VEC(struct stack) stacks;   // running ones first, then the most crowded

@@ -13,7 +13,7 @@ const char *thread_state_name(enum thread_state state) {
 const char *read_by_name(enum read_by read_by) {
     static const char *const names[READ_BY_COUNT] = {
         [READ_BY_NOTHING] = "nothing", [READ_BY_PROC] = "proc", [READ_BY_PTRACE] = "ptrace",
-        [READ_BY_PERF] = "perf",       [READ_BY_BPF] = "bpf",
+        [READ_BY_PERF] = "perf",       [READ_BY_BPF] = "bpf",   [READ_BY_CORE] = "core",
     };
     return names[read_by];
 }

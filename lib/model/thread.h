@@ -24,6 +24,7 @@ enum read_by {
     READ_BY_PTRACE,
     READ_BY_PERF,
     READ_BY_BPF,
+    READ_BY_CORE,
     READ_BY_COUNT,
 };
 

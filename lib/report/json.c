@@ -4,45 +4,10 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "report/crash.h"
+#include "report/json_members.h"
 
 #define OPENING "{\"version\": 1"
-
-// Each of these writes a member that is not its object's first.
-
-static void key(struct buffer *out, const char *name) {
-    buffer_text(out, ", \"");
-    buffer_text(out, name);
-    buffer_text(out, "\": ");
-}
-
-static void text_member(struct buffer *out, const char *name, const char *value) {
-    if (!value)
-        return;
-    key(out, name);
-    escape_for_json(out, value);
-}
-
-static void known_number_member(struct buffer *out, const char *name, uint64_t value) {
-    if (!value)
-        return;
-    key(out, name);
-    buffer_decimal(out, value);
-}
-
-static void flag_member(struct buffer *out, const char *name, bool value) {
-    key(out, name);
-    buffer_text(out, value ? "true" : "false");
-}
-
-static void address_member(struct buffer *out, const char *name, uint64_t value) {
-    key(out, name);
-    buffer_format(out, "\"0x%" PRIx64 "\"", value);
-}
-
-static void next_item(struct buffer *out, bool is_first, const char *indent) {
-    buffer_text(out, is_first ? "\n" : ",\n");
-    buffer_text(out, indent);
-}
 
 // One object for each of the location's frames.
 static void write_location(struct buffer *out, const struct location *location, const char *module,
@@ -107,7 +72,7 @@ static void write_time(struct buffer *out, int64_t time) {
     gmtime_r(&(time_t){time / SECOND}, &parts);
     char text[64];
     strftime(text, sizeof text, "%FT%T", &parts);
-    key(out, "time");
+    member_key(out, "time");
     buffer_format(out, "\"%s.%03dZ\"", text, (int)(time % SECOND / MILLISECOND));
 }
 
@@ -117,6 +82,7 @@ static void write_process_header(struct buffer *out, const struct process *proce
     text_member(out, "arch", process->arch);
     write_time(out, process->time);
     buffer_format(out, ", \"pause_ns\": %" PRId64, process->pause);
+    write_crash_json(out, process);
     if (process->notes.count) {
         buffer_text(out, ",\n  \"notes\": [");
         vec_each (note, &process->notes) {

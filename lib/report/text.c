@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "report/crash.h"
 #include "report/fold.h"
 #include "report/text_threads.h"
 
@@ -147,6 +148,7 @@ static void write_process(const struct process *process, struct output *output) 
         location_texts_close(&printer.texts);
     }
     write_process_heading(&printer.pen, process);
+    write_crash_text(&printer.pen, process);
     vec_each (note, &process->notes) {
         pen_write(&printer.pen, STYLE_WARNING, "note: ");
         escape_for_terminal(&output->text, *note);

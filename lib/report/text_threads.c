@@ -108,7 +108,9 @@ void write_process_heading(const struct pen *pen, const struct process *process)
     for (enum thread_state state = 0; state < STATE_COUNT; state++)
         if (in_state[state])
             buffer_format(pen->out, ", %zu %s", in_state[state], thread_state_name(state));
-    if (held)
+    if (process->is_core)
+        buffer_text(pen->out, "; from a core file\n");
+    else if (held)
         buffer_format(pen->out, "; %zu paused for at most %lld us\n", held,
                       (long long)howmany(process->pause, MICROSECOND));
     else

@@ -100,7 +100,7 @@ static const char *syscall_name(struct assembly *assembly, int32_t number) {
 // The threads that share a trace, chained through `next_thread`.
 struct group {
     uint32_t first, last, count;
-    bool is_running;
+    bool is_running, has_crashed;
 };
 
 struct grouping {
@@ -117,7 +117,7 @@ static bool same_trace(const struct trace *a, const struct trace *b) {
 
 static int most_telling_first(const void *left, const void *right) {
     const struct group *a = left, *b = right;
-    return COMPARE(b->is_running, a->is_running) ?: COMPARE(b->count, a->count) ?: COMPARE(a->first, b->first);
+    return COMPARE(b->has_crashed, a->has_crashed) ?: COMPARE(b->is_running, a->is_running) ?: COMPARE(b->count, a->count) ?: COMPARE(a->first, b->first);
 }
 
 static void group_threads(const struct process_view *view, struct grouping *grouping) {
@@ -141,6 +141,7 @@ static void group_threads(const struct process_view *view, struct grouping *grou
         group->last = grouping->next_thread[group->last] = i;
         group->count++;
         group->is_running |= records[i].thread.state == STATE_RUNNING;
+        group->has_crashed |= records[i].thread.tid == view->target->crashed_tid;
     }
     map_free(&by_hash);
     vec_sort(&grouping->groups, most_telling_first);

@@ -65,14 +65,23 @@ pid_t child_start_capturer(const struct capturer_setup *setup, int channels[CHAN
     _exit(0);
 }
 
-pid_t child_start_worker(size_t cache_limit, int *socket, struct error *error) {
+pid_t child_start_sandboxed(void (*run)(int front, const void *context), const void *context,
+                            int *socket, struct error *error) {
     pid_t child = fork_connected(socket, 1, error);
     if (child)
         return child;
     become_child("stackpeek-work", socket, 1);
     if (sandbox_enter())
-        worker_run(*socket, cache_limit);
+        run(*socket, context);
     _exit(0);
+}
+
+static void run_worker(int front, const void *cache_limit) {
+    worker_run(front, *(const size_t *)cache_limit);
+}
+
+pid_t child_start_worker(size_t cache_limit, int *socket, struct error *error) {
+    return child_start_sandboxed(run_worker, &cache_limit, socket, error);
 }
 
 void child_kill(struct graveyard *graveyard, pid_t pid, bool may_be_stuck) {

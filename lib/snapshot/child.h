@@ -8,6 +8,9 @@
 pid_t child_start_capturer(const struct capturer_setup *setup, int channels[CHANNEL_COUNT],
                            struct error *error);
 pid_t child_start_worker(size_t cache_limit, int *socket, struct error *error);
+// A worker of another kind: it calls `run` without any privilege, and exits.
+pid_t child_start_sandboxed(void (*run)(int front, const void *context), const void *context,
+                            int *socket, struct error *error);
 
 // Children that were killed and have not been collected yet. A zeroed one is empty.
 struct graveyard {

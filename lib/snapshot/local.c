@@ -11,14 +11,9 @@ struct local_front {
 
 static void take_responses(void *context, struct bytes responses, bool is_last) {
     struct local_front *front = context;
-    for (struct cursor cursor = cursor_at(responses, 0); cursor_left(&cursor);) {
-        size_t size = frame_size(cursor_bytes(&cursor, FRAME_HEAD_SIZE).data);
-        if (!response_decode(&front->decoder, cursor_bytes(&cursor, size))) {
-            vec_push(&front->decoder.snapshot->failures,
-                     {0, {ERROR_OTHER, "a worker's answer was malformed"}});
-            break;
-        }
-    }
+    if (!response_decode_all(&front->decoder, responses))
+        vec_push(&front->decoder.snapshot->failures,
+                 {0, {ERROR_OTHER, "a worker's answer was malformed"}});
     if (is_last)
         event_base_loopbreak(front->events);
 }

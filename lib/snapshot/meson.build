@@ -4,6 +4,8 @@ sources += files(
   'child.c',
   'connection.c',
   'copied_memory.c',
+  'core.c',
+  'core_worker.c',
   'crew.c',
   'dispatcher.c',
   'job.c',

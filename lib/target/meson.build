@@ -1,4 +1,9 @@
 sources += files(
+  'core/core.c',
+  'core/file.c',
+  'core/layout.c',
+  'core/modules.c',
+  'core/notes.c',
   'live/capturer.c',
   'live/channel.c',
   'live/direct.c',

@@ -1,8 +1,12 @@
 #include "target/regular_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 int reopen_if_regular(int handle) {
     struct stat status;
@@ -18,6 +22,15 @@ int reopen_if_regular(int handle) {
 
 int open_regular_file(int directory, const char *path) {
     return reopen_if_regular(openat(directory, path, O_PATH | O_CLOEXEC));
+}
+
+int open_in_root(int root, const char *path) {
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    if (handle < 0 && (errno == ENOSYS || errno == EPERM))
+        handle = openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+    return reopen_if_regular(handle);
 }
 
 static bool is_same_file(int a, int b) {

@@ -10,6 +10,8 @@
 int reopen_if_regular(int handle);
 // The same for a path.
 int open_regular_file(int directory, const char *path);
+// The same with `root` for /. Absolute symbolic links stay inside it, from Linux 5.6 on.
+int open_in_root(int root, const char *path);
 
 // Takes over `fd`, which may be -1, unless the list is full or holds that file already.
 void add_opened_file(struct passed_fds *files, int fd);

@@ -110,7 +110,8 @@ enum path_scope {
 struct target {
     const struct arch *arch;
     pid_t pid;
-    int64_t deadline; // no call waits much beyond it
+    pid_t crashed_tid; // the thread for whose signal a core was written, or 0
+    int64_t deadline;  // no call waits much beyond it
 
     bool (*survey)(struct target *target, struct survey *survey, struct error *error);
     // Zeroes the stamp of each thread that has run. If any is zero then, it returns true and fills

@@ -4,11 +4,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "target/live/procfs.h"
@@ -21,16 +19,6 @@ static int open_proc_link(const struct live_process *process, const char *name) 
     snprintf(path, sizeof path, "/proc/%d/%s", process->living_tid,
              name); // task/TID has no map_files
     return open(path, O_PATH | O_CLOEXEC);
-}
-
-// Absolute symbolic links stay inside the target's root, from Linux 5.6 on.
-static int open_in_root(int root, const char *path) {
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
-    if (handle < 0 && (errno == ENOSYS || errno == EPERM))
-        handle = openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
-    return reopen_if_regular(handle);
 }
 
 // What follows the root's own path in `path`; NULL if it does not start with that.

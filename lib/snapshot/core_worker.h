@@ -1,0 +1,16 @@
+// The worker that reads a core file.
+//
+// Its front first sends it the core and any executable. It then sends ASK_OPEN_PATH as often as it
+// likes, and at last ANSWER_DONE with framed responses.
+#pragma once
+
+#include "snapshot/core.h"
+
+struct core_job {
+    const struct core_paths *paths;
+    const struct request *request;
+    int64_t deadline;
+};
+
+// Takes over a freshly forked process. `job` is a core_job.
+void core_worker_run(int front, const void *job);
