@@ -176,6 +176,30 @@ static void parse_arguments(struct snap *snap, int count, char **arguments) {
         usage_error("%s", error.message);
 }
 
+static bool is_refusal(const struct failure *failure) {
+    return failure->pid && failure->error.code == ERROR_PERMISSION;
+}
+
+// A daemon that was not named may grant less than the kernel lets us see by ourselves.
+static void retry_refused(const struct snap *snap, struct snapshot *snapshot) {
+    VEC(pid_t) pids = {0};
+    __typeof__(snapshot->failures) failures = snapshot->failures;
+    memset(&snapshot->failures, 0, sizeof snapshot->failures);
+    vec_each (failure, &failures)
+        if (is_refusal(failure))
+            vec_push(&pids, failure->pid);
+        else
+            vec_push(&snapshot->failures, *failure);
+    struct request request = snap->request;
+    request.pids = pids.items;
+    request.pid_count = pids.count;
+    request.names.count = 0;
+    if (pids.count)
+        local_finish(local_snapshot(&request, snapshot));
+    vec_free(&pids);
+    vec_free(&failures);
+}
+
 // False if no daemon is there for us, so that we must do the work ourselves.
 static bool ask_daemon(const struct snap *snap, struct snapshot *snapshot) {
     const char *named = snap->socket ?: getenv(SOCKET_VARIABLE);
@@ -191,6 +215,7 @@ static bool ask_daemon(const struct snap *snap, struct snapshot *snapshot) {
         is_served = path && daemon_snapshot(path, true, &snap->request, snapshot, NULL);
         free(path);
     }
+    retry_refused(snap, snapshot);
     return is_served;
 }
 

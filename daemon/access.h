@@ -1,7 +1,21 @@
-// Decides who may use the daemon.
+// Who may see what. Every decision is logged.
 #pragma once
 
-#include "base/error.h"
+#include "daemon/config.h"
+#include "snapshot/caller.h"
 
-// Only the daemon's own user and root may, going by the socket's peer credentials.
-bool access_check(int socket, struct error *error);
+// The other end of a connection.
+struct peer {
+    const struct config *config;
+    pid_t pid;
+    uid_t uid;
+    struct id_list groups;
+    bool is_owner; // root or the daemon's own user, who needs no grant
+};
+
+// False if it may see nothing at all. Release it with peer_free either way.
+bool peer_admit(struct peer *peer, int socket, const struct config *config, struct error *error);
+void peer_free(struct peer *peer);
+
+// It goes by the configuration of the moment. The peer must outlast its orders.
+struct caller peer_as_caller(struct peer *peer);

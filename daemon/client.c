@@ -27,11 +27,14 @@ struct client {
     LIST_HEAD(, open_request) requests;
     size_t request_count;
     bool has_finished_sending;
+    struct peer peer;
+    struct account *account;
 };
 
 static void close_request(struct open_request *request) {
     LIST_REMOVE(request, link);
     request->client->request_count--;
+    request->client->account->requests--;
     free(request);
 }
 
@@ -43,7 +46,10 @@ static void drop(struct client *client) {
         close_request(request);
     }
     LIST_REMOVE(client, link);
-    client->server->client_count--;
+    account_discharge(client->account, bufferevent_get_input(client->stream));
+    account_discharge(client->account, bufferevent_get_output(client->stream));
+    account_disconnect(&client->server->accounts, client->account);
+    peer_free(&client->peer);
     bufferevent_free(client->stream);
     free(client);
 }
@@ -59,8 +65,28 @@ static void conclude(struct client *client, uint64_t id, const struct error *err
     vec_free(&out);
 }
 
+static size_t bytes_held(const struct client *client) {
+    return evbuffer_get_length(bufferevent_get_input(client->stream)) +
+           evbuffer_get_length(bufferevent_get_output(client->stream));
+}
+
+// Ends the connection of this user's that holds the most. That happens later, from the event loop.
+static void shed_load(struct client *client) {
+    struct client *worst = client;
+    for (struct client *other = LIST_FIRST(&client->server->clients); other;
+         other = LIST_NEXT(other, link))
+        if (other->account == client->account && bytes_held(other) > bytes_held(worst))
+            worst = other;
+    log_refusal("dropped a connection of uid %u (pid %d), which left %zu bytes waiting",
+                worst->peer.uid, worst->peer.pid, bytes_held(worst));
+    bufferevent_trigger_event(worst->stream, BEV_EVENT_ERROR, BEV_TRIG_DEFER_CALLBACKS);
+}
+
 static void on_responses(void *context, struct bytes responses, bool is_last) {
     struct open_request *request = context;
+    // Before this answer counts, so that one of any size can be had.
+    if (!is_last && account_is_overdrawn(request->client->account))
+        shed_load(request->client);
     bufferevent_write(request->client->stream, responses.data, responses.size);
     if (is_last)
         close_request(request);
@@ -87,11 +113,17 @@ static void submit(struct client *client, const struct request *snapshot) {
         return conclude(
             client, 0,
             &(struct error){ERROR_BAD_REQUEST, "a request's id is that of one still unanswered"});
+    struct error error;
+    if (!account_may_request(client->account, &error))
+        return conclude(client, snapshot->id, &error);
+    struct caller caller = peer_as_caller(&client->peer);
     struct open_request *request = NEW(struct open_request);
     *request = (struct open_request){.client = client, .id = snapshot->id};
-    request->order = dispatcher_submit(client->server->dispatcher, snapshot, on_responses, request);
+    request->order =
+        dispatcher_submit(client->server->dispatcher, &caller, snapshot, on_responses, request);
     LIST_INSERT_HEAD(&client->requests, request, link);
     client->request_count++;
+    client->account->requests++;
 }
 
 static void take_request(struct client *client, struct bytes body) {
@@ -153,6 +185,8 @@ static void on_progress(struct bufferevent *stream, void *context) {
     while (client->request_count < OPEN_REQUESTS_MAX && evbuffer_get_length(output) < UNREAD_MAX &&
            take_next(client))
         continue;
+    if (evbuffer_get_length(bufferevent_get_input(stream)) && account_is_overdrawn(client->account))
+        shed_load(client);
     // What cannot be taken yet stays in the socket, which slows the sender.
     if (evbuffer_get_length(bufferevent_get_input(stream)) >= FRAME_HEAD_SIZE + REQUEST_SIZE_MAX)
         bufferevent_disable(stream, EV_READ);
@@ -177,30 +211,27 @@ static void refuse(int socket, const struct error *error) {
     socket_send(socket, &(struct iovec){out.items, out.count}, 1, NULL, 0);
     vec_free(&out);
     close_fd(&socket);
-    // Anyone can connect, and must not be able to fill the log.
-    static int64_t logged_at;
-    if (clock_now() - logged_at > SECOND) {
-        logged_at = clock_now();
-        log_line("refused a caller: %s", error->message);
-    }
 }
 
 void server_admit(struct server *server, int socket) {
     struct error error;
-    if (!access_check(socket, &error))
-        return refuse(socket, &error);
-    if (server->client_count == server->client_limit) {
-        error_set(&error, ERROR_LIMIT, "too many connections: the most is %zu",
-                  server->client_limit);
+    struct peer peer;
+    struct account *account = peer_admit(&peer, socket, &server->config, &error)
+                                  ? account_connect(&server->accounts, peer.uid, &error)
+                                  : NULL;
+    if (!account) {
+        log_refusal("refused uid %u (pid %d): %s", peer.uid, peer.pid, error.message);
+        peer_free(&peer);
         return refuse(socket, &error);
     }
     struct client *client = NEW(struct client);
-    client->server = server;
+    *client = (struct client){.server = server, .peer = peer, .account = account};
     client->stream = bufferevent_socket_new(server->events, socket, BEV_OPT_CLOSE_ON_FREE);
     if (!client->stream)
         out_of_memory();
     LIST_INSERT_HEAD(&server->clients, client, link);
-    server->client_count++;
+    account_charge(account, bufferevent_get_input(client->stream));
+    account_charge(account, bufferevent_get_output(client->stream));
     bufferevent_set_max_single_write(client->stream, MIB);
     bufferevent_setcb(client->stream, on_progress, on_progress, on_trouble, client);
     bufferevent_enable(client->stream, EV_READ);

@@ -3,13 +3,17 @@
 
 #include <sys/queue.h>
 
+#include "daemon/account.h"
+#include "daemon/config.h"
 #include "snapshot/dispatcher.h"
 
 struct server {
     struct event_base *events;
     struct dispatcher *dispatcher;
     LIST_HEAD(, client) clients;
-    size_t client_count, client_limit;
+    struct accounts accounts;
+    struct config config;
+    const char *config_path; // NULL if there is none
 };
 
 // Takes over a newly accepted socket.

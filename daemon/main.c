@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <libgen.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -11,20 +12,22 @@
 #include "daemon/log.h"
 #include "snapshot/connection.h"
 
-enum { EXIT_USAGE = 2, CLIENTS_MAX = 4096 };
+enum { EXIT_USAGE = 2, CLIENTS_MAX = 8192 };
 
 static const char help[] =
-    "Usage: stackpeekd [--socket PATH] [--cache-size MIB]\n"
+    "Usage: stackpeekd [--socket PATH] [--config FILE] [--cache-size MIB]\n"
     "\n"
     "Serves stackpeek and other clients, for its own user and root. Runs in the foreground.\n"
     "\n"
     "  --socket PATH      where to listen; the default is $STACKPEEK_SOCKET, else\n"
     "                     /run/stackpeek/stackpeek.sock for root and\n"
     "                     $XDG_RUNTIME_DIR/stackpeek.sock for other users\n"
+    "  --config FILE      grants that let other users see stacks; SIGHUP reads it again\n"
     "  --cache-size MIB   memory that each worker may keep between requests (default 512)\n";
 
 struct settings {
     char *socket;
+    const char *config;
     size_t cache_limit;
 };
 
@@ -59,17 +62,17 @@ static char *choose_socket(const char *named) {
 
 static struct settings parse_arguments(int count, char **arguments) {
     static const struct option options[] = {
-        {"socket", required_argument, NULL, 's'},
-        {"cache-size", required_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},
-        {0},
+        {"socket", required_argument, NULL, 's'},     {"config", required_argument, NULL, 'f'},
+        {"cache-size", required_argument, NULL, 'c'}, {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},          {0},
     };
-    const char *socket = getenv(SOCKET_VARIABLE);
+    const char *socket = getenv(SOCKET_VARIABLE), *config = NULL;
     size_t cache_limit = DEFAULT_CACHE_LIMIT;
     for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
         if (option == 's')
             socket = optarg;
+        else if (option == 'f')
+            config = optarg;
         else if (option == 'c')
             cache_limit = parse_cache_size(optarg);
         else if (option == 'h' || option == 'v')
@@ -81,7 +84,7 @@ static struct settings parse_arguments(int count, char **arguments) {
         log_line("unexpected argument \"%s\"", arguments[optind]);
         exit_with_usage_hint();
     }
-    return (struct settings){choose_socket(socket), cache_limit};
+    return (struct settings){choose_socket(socket), config, cache_limit};
 }
 
 // Returns how many clients that leaves room for, beside the helper processes' descriptors.
@@ -99,15 +102,25 @@ static void on_connection(struct evconnlistener *acceptor, evutil_socket_t socke
     server_admit(server, socket);
 }
 
-static void on_quit(evutil_socket_t signal, short what, void *events) {
-    (void)signal, (void)what;
-    event_base_loopbreak(events);
+static void on_signal(evutil_socket_t signal, short what, void *context) {
+    (void)what;
+    struct server *server = context;
+    struct error error;
+    if (signal != SIGHUP)
+        event_base_loopbreak(server->events);
+    else if (!server->config_path)
+        log_line("nothing to reload: there is no --config file");
+    else if (config_load(&server->config, server->config_path, &error))
+        log_line("reloaded %s", server->config_path);
+    else
+        log_line("%s; the old rules stay", error.message);
 }
 
 static void serve(struct server *server, const struct settings *settings) {
     struct listener listener;
     struct error error;
-    if (!listener_open(&listener, settings->socket, &error)) {
+    if ((settings->config && !config_load(&server->config, settings->config, &error)) ||
+        !listener_open(&listener, settings->socket, &error)) {
         log_line("%s", error.message);
         exit(EXIT_FAILURE);
     }
@@ -120,23 +133,26 @@ static void serve(struct server *server, const struct settings *settings) {
     listener_close(&listener);
     server_drop_clients(server);
     dispatcher_free(server->dispatcher);
+    config_free(&server->config);
 }
 
 int main(int count, char **arguments) {
-    static const int quit_signals[] = {SIGTERM, SIGINT, SIGHUP};
+    static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
     struct settings settings = parse_arguments(count, arguments);
-    struct server server = {.events = event_base_new(), .client_limit = raise_descriptor_limit()};
+    struct server server = {.events = event_base_new(),
+                            .accounts.connection_limit = raise_descriptor_limit(),
+                            .config_path = settings.config};
     if (!server.events)
         return EXIT_FAILURE; // libevent has said why
     signal(SIGPIPE, SIG_IGN);
-    struct event *quits[COUNT_OF(quit_signals)];
-    for (size_t i = 0; i < COUNT_OF(quits); i++) {
-        quits[i] = evsignal_new(server.events, quit_signals[i], on_quit, server.events);
-        event_add(quits[i], NULL);
+    struct event *handlers[COUNT_OF(signals)];
+    for (size_t i = 0; i < COUNT_OF(handlers); i++) {
+        handlers[i] = evsignal_new(server.events, signals[i], on_signal, &server);
+        event_add(handlers[i], NULL);
     }
     serve(&server, &settings);
-    for (size_t i = 0; i < COUNT_OF(quits); i++)
-        event_free(quits[i]);
+    for (size_t i = 0; i < COUNT_OF(handlers); i++)
+        event_free(handlers[i]);
     event_base_free(server.events);
     free(settings.socket);
     return EXIT_SUCCESS;

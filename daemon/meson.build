@@ -1,6 +1,11 @@
 stackpeekd = executable('stackpeekd',
   'access.c',
+  'account.c',
   'client.c',
+  'config.c',
+  'ini_file.c',
   'listener.c',
+  'log.c',
   'main.c',
-  dependencies: core_dep, install: true)
+  'selector.c',
+  dependencies: [core_dep, dependency('inih')], install: true)

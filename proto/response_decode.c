@@ -33,6 +33,7 @@ static void read_location(struct reader *reader, const Stackpeek__V1__Location *
               .method = (uint8_t)below(reader, in->method, METHOD_COUNT),
               .is_signal = in->signal,
               .is_return_address = in->return_address,
+              .hides_address = in->hides_address,
               .frames = {frames, in->n_frames}});
 }
 

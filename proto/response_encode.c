@@ -92,6 +92,7 @@ static void add_location(struct encoder *encoder, const struct location *locatio
     out->method = location->method;
     out->signal = location->is_signal;
     out->return_address = location->is_return_address;
+    out->hides_address = location->hides_address;
     out->n_frames = count;
     out->frames = ARENA_NEW(&encoder->arena, Stackpeek__V1__Frame *, count);
     for (size_t i = 0; i < count; i++) {

@@ -23,6 +23,10 @@ struct code_analysis {
     size_t cache_size;
 };
 
+void code_load_decoders(void) {
+    instruction_set_x86_64.load();
+}
+
 struct code_analysis *code_analysis_new(const struct image *image, struct cfi_table *eh_frame,
                                         const struct symbol_table *symbols) {
     struct code_analysis *analysis = NEW(struct code_analysis);

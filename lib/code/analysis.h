@@ -6,6 +6,9 @@
 #include "cfi/table.h"
 #include "elf/symbols.h"
 
+// Otherwise they are loaded on first use, which a process that may not open files cannot do.
+void code_load_decoders(void);
+
 // Cheap: the work is done on demand, and kept for each function. `eh_frame` and `symbols` may be
 // NULL. All three must outlive the analysis, which is for one thread at a time.
 struct code_analysis *code_analysis_new(const struct image *image, struct cfi_table *eh_frame,

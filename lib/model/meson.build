@@ -3,7 +3,9 @@ sources += files(
   'arch_x86_64.c',
   'crash.c',
   'frame.c',
+  'redact.c',
   'request.c',
+  'rights.c',
   'snapshot.c',
   'thread.c',
 )

@@ -22,6 +22,7 @@ struct location {
     uint32_t module; // index + 1; 0 for none
     uint8_t method;  // enum frame_method
     bool is_signal, is_return_address;
+    bool hides_address;          // the caller may not see it
     struct source_frames frames; // none if nothing is known
 };
 

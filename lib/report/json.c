@@ -17,7 +17,10 @@ static void write_location(struct buffer *out, const struct location *location, 
         const struct source_frame *frame =
             location->frames.count ? &location->frames.items[i] : &(struct source_frame){0};
         next_item(out, !i, "    ");
-        buffer_format(out, "{\"address\": \"0x%" PRIx64 "\"", location->address);
+        buffer_char(out, '{');
+        if (!location->hides_address)
+            buffer_format(out, "\"address\": \"0x%" PRIx64 "\", ", location->address);
+        buffer_text(out, i + 1 < count ? "\"inlined\": true" : "\"inlined\": false");
         text_member(out, "module", module);
         if (module)
             address_member(out, "offset", location->offset);
@@ -25,7 +28,7 @@ static void write_location(struct buffer *out, const struct location *location, 
         text_member(out, "file", frame->file);
         known_number_member(out, "line", frame->line);
         known_number_member(out, "start_line", frame->start_line);
-        flag_member(out, "inlined", i + 1 < count);
+
         if (location->is_signal)
             flag_member(out, "signal", true);
         text_member(out, "method", has_method ? frame_method_name(location->method) : NULL);
@@ -96,7 +99,8 @@ static void write_process_header(struct buffer *out, const struct process *proce
         next_item(out, module == process->modules.items, "   {\"path\": ");
         escape_for_json(out, module->path);
         text_member(out, "build_id", module->build_id);
-        address_member(out, "start", module->start);
+        if (module->start)
+            address_member(out, "start", module->start);
         buffer_char(out, '}');
     }
     buffer_char(out, ']');

@@ -44,9 +44,9 @@ static void write_location(const struct pen *pen, const struct process *process,
     } else {
         write_frames(pen, frames, INDENT, false);
         pen_style(pen, STYLE_FAINT);
-        if (!location->module) {
+        if (!location->module && !location->hides_address) {
             buffer_format(pen->out, " (0x%" PRIx64 ")", location->address);
-        } else {
+        } else if (location->module) {
             buffer_text(pen->out, " (");
             escape_for_terminal(pen->out,
                                 path_base(process->modules.items[location->module - 1].path));

@@ -53,7 +53,8 @@ static struct location locate(struct assembly *assembly, const struct frame *fra
                                 .is_return_address = frame->is_return_address};
     struct loaded_module *loaded =
         address_space_module(&assembly->view->space, frame_lookup_pc(frame));
-    if ((!loaded || !loaded->module) &&
+    bool wants_names = assembly->deadline != NO_NAMES;
+    if (wants_names && (!loaded || !loaded->module) &&
         address_space_is_code(&assembly->view->space, frame_lookup_pc(frame)))
         location.frames = name_generated_code(assembly, frame_lookup_pc(frame));
     if (!loaded)
@@ -61,7 +62,7 @@ static struct location locate(struct assembly *assembly, const struct frame *fra
     location.module = module_number(assembly, loaded);
     location.offset = frame->pc - loaded->bias;
     assembly->ran_out_of_time |= assembly->with_source && clock_now() > assembly->deadline;
-    if (loaded->module)
+    if (wants_names && loaded->module)
         location.frames =
             symbolize(loaded->module, &loaded->origin, frame_lookup_pc(frame) - loaded->bias,
                       assembly->with_source && !assembly->ran_out_of_time);
@@ -177,7 +178,10 @@ static void add_notes(struct assembly *assembly) {
             vec_push(&process->notes, arena_text(&process->arena, note));
             free(note);
         }
-    if (assembly->ran_out_of_time)
+    if (assembly->deadline == NO_NAMES)
+        vec_push(&process->notes,
+                 "there are no names: the worker that was reading them crashed or hung");
+    else if (assembly->ran_out_of_time)
         vec_push(&process->notes, "the timeout left no time to look up every line");
 }
 

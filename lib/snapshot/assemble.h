@@ -3,6 +3,9 @@
 
 #include "snapshot/view.h"
 
+// As a deadline: modules and offsets only.
+enum { NO_NAMES = 0 };
+
 // The result points into the view and its modules, so use it before they change.
 // Past `deadline`, addresses get no more than their function names.
 struct process *assemble_process(struct process_view *view, const struct request *request,

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-enum { WORKERS_MAX = 64, CAPTURERS_MAX = 256 };
+enum { CAPTURERS_MAX = 256 };
 #define CAPTURER_IDLE_MAX (100 * SECOND)
 #define WORKER_IDLE_MAX (900 * SECOND)
 
@@ -52,7 +52,7 @@ static struct capturer *capturer_of(const struct crew *crew, pid_t pid) {
 
 static bool still_serves(const struct capturer *capturer, const struct process_identity *identity,
                          const char *debug_dirs) {
-    return capturer->identity.uid == identity->uid && capturer->identity.gid == identity->gid &&
+    return capturer->identity.credentials == identity->credentials &&
            strcmp(capturer->debug_dirs, debug_dirs) == 0 && process_exists(&capturer->identity) &&
            !has_died(capturer->channels[CHANNEL_THREADS]);
 }
@@ -124,34 +124,26 @@ static struct worker *hire_worker(struct crew *crew, const struct capturer *capt
     return memcpy(*vec_last(&crew->workers), &fresh, sizeof fresh);
 }
 
-static bool must_wait(const struct crew *crew, pid_t pid) {
-    size_t busy = 0;
-    vec_each (worker, &crew->workers)
-        busy += (*worker)->is_busy;
+bool crew_must_wait(const struct crew *crew, pid_t pid) {
     const struct capturer *capturer = capturer_of(crew, pid);
-    return busy == WORKERS_MAX || (capturer && capturer->is_busy);
+    return crew->busy_teams == WORKERS_MAX || (capturer && capturer->is_busy);
 }
 
-enum hiring crew_hire(struct crew *crew, pid_t pid, const struct text_list *debug_dirs,
-                      struct team *team, struct error *error) {
-    struct process_identity identity;
-    if (must_wait(crew, pid))
-        return HIRING_MUST_WAIT;
-    if (!process_identify(pid, &identity, error))
-        return HIRING_FAILED;
-    bool waits = must_wait(crew, identity.pid); // `pid` may have been a thread's id
-    team->capturer = waits ? NULL : hire_capturer(crew, &identity, debug_dirs, error);
+bool crew_hire(struct crew *crew, struct process_identity *identity,
+               const struct text_list *debug_dirs, struct team *team, struct error *error) {
+    team->capturer = hire_capturer(crew, identity, debug_dirs, error);
     team->worker = team->capturer ? hire_worker(crew, team->capturer, error) : NULL;
-    close_fd(&identity.directory);
     if (!team->worker)
-        return waits ? HIRING_MUST_WAIT : HIRING_FAILED;
+        return false;
     team->capturer->is_busy = team->worker->is_busy = true;
     team->capturer->last_worker = team->worker->child;
-    return HIRED;
+    crew->busy_teams++;
+    return true;
 }
 
 void crew_release(struct crew *crew, struct team team, bool is_capturer_lost, bool is_worker_lost) {
     team.capturer->is_busy = team.worker->is_busy = false;
+    crew->busy_teams--;
     team.capturer->used_at = team.worker->used_at = clock_now();
     if (is_capturer_lost || !crew->is_lasting)
         retire_capturer(crew, team.capturer, is_capturer_lost);

@@ -31,6 +31,7 @@ struct crew {
     VEC(struct worker *) workers;
     struct graveyard graveyard;
     uint64_t last_serial;
+    size_t busy_teams;
 };
 
 struct team {
@@ -38,11 +39,13 @@ struct team {
     struct worker *worker;
 };
 
-enum hiring { HIRED, HIRING_MUST_WAIT, HIRING_FAILED };
+enum { WORKERS_MAX = 128 };
 
 // Only one team works on a process at a time, so that requests do not fight over it.
-enum hiring crew_hire(struct crew *crew, pid_t pid, const struct text_list *debug_dirs,
-                      struct team *team, struct error *error);
+bool crew_must_wait(const struct crew *crew, pid_t pid);
+// It may take over the identity's directory, and leaves -1 there then.
+bool crew_hire(struct crew *crew, struct process_identity *identity,
+               const struct text_list *debug_dirs, struct team *team, struct error *error);
 // A member that is lost is killed.
 void crew_release(struct crew *crew, struct team team, bool is_capturer_lost, bool is_worker_lost);
 

@@ -1,138 +1,89 @@
 #include "snapshot/dispatcher.h"
 
-#include <sys/queue.h>
-
-#include "base/map.h"
 #include "base/parallel.h"
-#include "proto/response.h"
-#include "snapshot/job.h"
+#include "snapshot/order.h"
 
 // How often waiting orders are looked at, and how often an idle crew.
 #define TICK (20 * MILLISECOND)
 #define TIDY_EVERY (2 * SECOND)
-// A request for many missing processes gives way to others after this many.
-enum { FAILURES_PER_TURN = 256 };
+// One user's orders get this long before the next user's, and the event loop, have their turn.
+#define TURN_TIME MILLISECOND
+// A user gets few jobs at a time, and more only as those turn out to be slow.
+#define YOUNG_JOB (50 * MILLISECOND)
+enum { YOUNG_JOBS_MAX = 2 * PARALLEL_MAX, USER_JOBS_MAX = WORKERS_MAX / 2 };
 
-struct running_job {
-    struct job *job;
-    bool is_stalled;
-};
-
-struct order {
-    TAILQ_ENTRY(order) link;
-    struct dispatcher *dispatcher;
-    order_handler *handle; // NULL once cancelled
-    void *context;
-    int64_t deadline;
-    struct arena arena;
-    struct request request;
-    struct pid_list pids; // those from `started` on are waiting
-    size_t started;
-    struct map taken;     // processes that have a job, so that none is answered twice
-    struct buffer errors; // responses that have not been handed over yet
-    VEC(struct running_job) jobs;
+// The orders of one user.
+struct queue {
+    TAILQ_ENTRY(queue) link;
+    uid_t uid;
+    TAILQ_HEAD(, order) orders; // oldest first
 };
 
 struct dispatcher {
-    struct event_base *events;
-    struct crew crew;
-    TAILQ_HEAD(, order) orders; // oldest first
-    struct event *turn, *tick, *tidy;
+    struct workshop workshop;
+    TAILQ_HEAD(, queue) queues; // the one that was served last comes last
+    struct event *tick, *tidy;
 };
 
-static void free_order(struct order *order) {
-    TAILQ_REMOVE(&order->dispatcher->orders, order, link);
-    vec_each (running, &order->jobs)
-        job_abort(running->job);
-    vec_free(&order->jobs);
-    vec_free(&order->pids);
-    vec_free(&order->errors);
-    map_free(&order->taken);
-    arena_free(&order->arena);
-    free(order);
+// Runs with `item` at each item of a list in turn, which may be removed meanwhile.
+#define list_each(item, list)                                                     \
+    for (__typeof__(*TAILQ_FIRST(list)) *item = TAILQ_FIRST(list), *after_##item; \
+         item && (after_##item = TAILQ_NEXT(item, link), true); item = after_##item)
+
+// How many more jobs the user may start.
+static size_t allowance(const struct queue *queue) {
+    size_t all = 0, young = 0;
+    int64_t now = clock_now();
+    list_each (order, &queue->orders)
+        vec_each (running, &order->jobs) {
+            all++;
+            young += now - running->started_at < YOUNG_JOB;
+        }
+    return MIN(USER_JOBS_MAX - all, YOUNG_JOBS_MAX - young);
 }
 
-static void take_turn_soon(struct dispatcher *dispatcher) {
-    event_add(dispatcher->turn, &(struct timeval){0});
-}
-
-static void on_job_finished(void *context, struct job *job, struct bytes responses) {
-    struct order *order = context;
-    vec_each (running, &order->jobs)
-        if (running->job == job)
-            *running = order->jobs.items[--order->jobs.count];
-    if (order->handle)
-        order->handle(order->context, responses, false);
-    event_active(order->dispatcher->turn, EV_TIMEOUT, 0);
-}
-
-// Jobs that only wait for their targets do not count, so that they hold up no others.
-static bool has_room(const struct order *order) {
-    size_t working = 0;
-    vec_each (running, &order->jobs)
-        working += !running->is_stalled;
-    return !working || working < MIN(usable_processors(), PARALLEL_MAX);
-}
-
-// False if it must wait.
-static bool start_job(struct order *order, pid_t pid) {
-    struct dispatcher *dispatcher = order->dispatcher;
-    struct error error = {ERROR_TIMEOUT, "timed out while waiting behind other work"};
-    struct team team;
-    enum hiring hiring =
-        clock_now() > order->deadline
-            ? HIRING_FAILED
-            : crew_hire(&dispatcher->crew, pid, &order->request.debug_dirs, &team, &error);
-    if (hiring == HIRING_FAILED)
-        response_encode_error(order->request.id, pid, &error, false, &order->errors);
-    if (hiring != HIRED)
-        return hiring == HIRING_FAILED;
-    uint64_t process = (uint64_t)team.capturer->identity.pid;
-    if (map_get(&order->taken, process)) { // named again, by one of its threads
-        crew_release(&dispatcher->crew, team, false, false);
-        return true;
-    }
-    map_put(&order->taken, process, true);
-    struct job_setup setup = {dispatcher->events, &dispatcher->crew, team, &order->request,
-                              order->deadline,    on_job_finished,   order};
-    vec_push(&order->jobs, {job_start(&setup)});
-    return true;
-}
-
-static void advance(struct order *order) {
-    pid_t *pids = order->pids.items;
-    size_t limit = order->started + FAILURES_PER_TURN;
-    for (size_t i = order->started;
-         i < order->pids.count && order->started < limit && has_room(order); i++) {
-        pid_t pid = pids[i];
-        if (start_job(order, pid)) {
-            pids[i] = pids[order->started];
-            pids[order->started++] = pid;
+// Whether it started a job.
+static bool serve(struct workshop *workshop, struct queue *queue) {
+    size_t allowed = allowance(queue), started = 0;
+    int64_t end = clock_now() + TURN_TIME;
+    bool has_time = true;
+    list_each (order, &queue->orders) {
+        for (size_t jobs = order->jobs.count; has_time && order_advance(order, started < allowed);
+             jobs = order->jobs.count) {
+            started += order->jobs.count - jobs;
+            has_time = clock_now() < end;
+        }
+        if (order_report(order)) {
+            TAILQ_REMOVE(&queue->orders, order, link);
+            order_free(order);
         }
     }
-    if (order->started == limit)
-        take_turn_soon(order->dispatcher);
-    bool is_last = order->started == order->pids.count && !order->jobs.count;
-    if (is_last)
-        response_encode_done(order->request.id, &order->errors);
-    if (order->handle && order->errors.count)
-        order->handle(order->context, buffer_bytes(&order->errors), is_last);
-    order->errors.count = 0;
-    if (is_last)
-        free_order(order);
+    if (!has_time)
+        event_add(workshop->turn, &(struct timeval){0});
+    return started;
+}
+
+static bool is_waiting(const struct queue *queue) {
+    list_each (order, &queue->orders)
+        if (order_is_waiting(order))
+            return true;
+    return false;
 }
 
 static void on_turn(evutil_socket_t fd, short what, void *context) {
     (void)fd, (void)what;
     struct dispatcher *dispatcher = context;
+    struct queue *first_served = NULL;
     bool any_waiting = false;
-    for (struct order *order = TAILQ_FIRST(&dispatcher->orders), *next; order; order = next) {
-        next = TAILQ_NEXT(order, link);
-        advance(order);
+    list_each (queue, &dispatcher->queues) {
+        if (serve(&dispatcher->workshop, queue) && !first_served)
+            first_served = queue;
+        any_waiting |= is_waiting(queue);
     }
-    for (struct order *order = TAILQ_FIRST(&dispatcher->orders); order;
-         order = TAILQ_NEXT(order, link))
-        any_waiting |= order->started < order->pids.count;
+    if (first_served) {
+        TAILQ_REMOVE(&dispatcher->queues, first_served, link);
+        TAILQ_INSERT_TAIL(&dispatcher->queues, first_served, link);
+    }
     struct timeval tick = timeval_of(TICK);
     if (any_waiting && !evtimer_pending(dispatcher->tick, NULL))
         event_add(dispatcher->tick, &tick);
@@ -140,87 +91,79 @@ static void on_turn(evutil_socket_t fd, short what, void *context) {
 
 static void on_tick(evutil_socket_t fd, short what, void *context) {
     struct dispatcher *dispatcher = context;
-    for (struct order *order = TAILQ_FIRST(&dispatcher->orders); order;
-         order = TAILQ_NEXT(order, link))
-        vec_each (running, &order->jobs)
-            running->is_stalled = job_is_stalled(running->job);
+    list_each (queue, &dispatcher->queues)
+        list_each (order, &queue->orders)
+            vec_each (running, &order->jobs)
+                running->is_stalled = job_is_stalled(running->job);
     on_turn(fd, what, context);
 }
 
-static void on_tidy(evutil_socket_t fd, short what, void *crew) {
+static void drop_empty_queues(struct dispatcher *dispatcher) {
+    list_each (queue, &dispatcher->queues)
+        if (TAILQ_EMPTY(&queue->orders)) {
+            TAILQ_REMOVE(&dispatcher->queues, queue, link);
+            free(queue);
+        }
+}
+
+static void on_tidy(evutil_socket_t fd, short what, void *context) {
     (void)fd, (void)what;
-    crew_tidy(crew);
+    struct dispatcher *dispatcher = context;
+    crew_tidy(&dispatcher->workshop.crew);
+    drop_empty_queues(dispatcher);
 }
 
 struct dispatcher *dispatcher_new(struct event_base *events, bool is_lasting, size_t cache_limit) {
     struct dispatcher *dispatcher = NEW(struct dispatcher);
-    dispatcher->events = events;
-    dispatcher->crew = (struct crew){is_lasting, cache_limit,
-                                     is_lasting ? task_program_load() : PROGRAM_NOT_LOADED};
-    TAILQ_INIT(&dispatcher->orders);
-    dispatcher->turn = evtimer_new(events, on_turn, dispatcher);
+    dispatcher->workshop = (struct workshop){
+        events,
+        {is_lasting, cache_limit, is_lasting ? task_program_load() : PROGRAM_NOT_LOADED},
+        evtimer_new(events, on_turn, dispatcher)};
+    TAILQ_INIT(&dispatcher->queues);
     dispatcher->tick = evtimer_new(events, on_tick, dispatcher);
-    dispatcher->tidy = event_new(events, -1, EV_PERSIST, on_tidy, &dispatcher->crew);
+    dispatcher->tidy = event_new(events, -1, EV_PERSIST, on_tidy, dispatcher);
     struct timeval period = timeval_of(TIDY_EVERY);
     event_add(dispatcher->tidy, &period);
     return dispatcher;
 }
 
 void dispatcher_dismiss(struct dispatcher *dispatcher) {
-    for (struct order *order = TAILQ_FIRST(&dispatcher->orders), *next; order; order = next) {
-        next = TAILQ_NEXT(order, link);
-        free_order(order);
+    list_each (queue, &dispatcher->queues) {
+        list_each (order, &queue->orders)
+            order_free(order);
+        TAILQ_INIT(&queue->orders);
     }
-    crew_dismiss(&dispatcher->crew);
+    drop_empty_queues(dispatcher);
+    crew_dismiss(&dispatcher->workshop.crew);
 }
 
 void dispatcher_free(struct dispatcher *dispatcher) {
     dispatcher_dismiss(dispatcher);
-    crew_free(&dispatcher->crew);
-    event_free(dispatcher->turn);
+    crew_free(&dispatcher->workshop.crew);
+    event_free(dispatcher->workshop.turn);
     event_free(dispatcher->tick);
     event_free(dispatcher->tidy);
     free(dispatcher);
 }
 
-static void list_processes(struct order *order, const struct request *request) {
-    struct pid_list all = {0};
-    for (size_t i = 0; i < request->pid_count; i++)
-        vec_push(&all, request->pids[i]);
-    for (size_t i = 0; i < request->names.count; i++) {
-        size_t before = all.count;
-        processes_named(request->names.items[i], &all);
-        struct error error;
-        error_set(&error, ERROR_NO_PROCESS, "no process is named \"%s\"", request->names.items[i]);
-        if (all.count == before)
-            response_encode_error(request->id, 0, &error, false, &order->errors);
-    }
-    struct map seen = {0};
-    vec_each (pid, &all)
-        if (!map_get(&seen, (uint64_t)*pid)) {
-            map_put(&seen, (uint64_t)*pid, true);
-            vec_push(&order->pids, *pid);
-        }
-    map_free(&seen);
-    vec_free(&all);
+// A user who had nothing waiting goes first.
+static struct queue *queue_of(struct dispatcher *dispatcher, uid_t uid) {
+    list_each (queue, &dispatcher->queues)
+        if (queue->uid == uid)
+            return queue;
+    struct queue *queue = NEW(struct queue);
+    queue->uid = uid;
+    TAILQ_INIT(&queue->orders);
+    TAILQ_INSERT_HEAD(&dispatcher->queues, queue, link);
+    return queue;
 }
 
-struct order *dispatcher_submit(struct dispatcher *dispatcher, const struct request *request,
-                                order_handler *handle, void *context) {
-    struct order *order = NEW(struct order);
-    *order = (struct order){.dispatcher = dispatcher,
-                            .handle = handle,
-                            .context = context,
-                            .deadline = clock_now() + request->timeout};
-    order->request = request_copy(request, &order->arena);
-    list_processes(order, request);
-    TAILQ_INSERT_TAIL(&dispatcher->orders, order, link);
-    event_active(dispatcher->turn, EV_TIMEOUT, 0);
+struct order *dispatcher_submit(struct dispatcher *dispatcher, const struct caller *caller,
+                                const struct request *request, order_handler *handle,
+                                void *context) {
+    struct order *order = order_new(&dispatcher->workshop, caller, request, handle, context);
+    struct queue *queue = queue_of(dispatcher, caller->uid);
+    TAILQ_INSERT_TAIL(&queue->orders, order, link);
+    event_active(dispatcher->workshop.turn, EV_TIMEOUT, 0);
     return order;
-}
-
-void order_cancel(struct order *order) {
-    order->handle = NULL;
-    order->started = order->pids.count;
-    take_turn_soon(order->dispatcher);
 }

@@ -5,7 +5,7 @@
 #include <event2/event.h>
 
 #include "base/cursor.h"
-#include "model/request.h"
+#include "snapshot/caller.h"
 
 #define DEFAULT_CACHE_LIMIT (512 * MIB)
 
@@ -18,8 +18,9 @@ void dispatcher_free(struct dispatcher *dispatcher);
 // Gets framed responses, from the event loop. After the call with `is_last` the order is gone.
 typedef void order_handler(void *context, struct bytes responses, bool is_last);
 
-// The request must have passed request_check, and is copied.
-struct order *dispatcher_submit(struct dispatcher *dispatcher, const struct request *request,
-                                order_handler *handle, void *context);
+// The request must have passed request_check. It and the caller are copied.
+struct order *dispatcher_submit(struct dispatcher *dispatcher, const struct caller *caller,
+                                const struct request *request, order_handler *handle,
+                                void *context);
 // The handler is not called again. Jobs under way finish unheard, which keeps the caches.
 void order_cancel(struct order *order);

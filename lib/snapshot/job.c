@@ -31,18 +31,35 @@ static void destroy(struct job *job) {
     free(job);
 }
 
+static void answer_with_error(struct job *job, const struct error *error) {
+    job->answer.count = 0;
+    response_encode_error(job->setup.request->id, job->setup.team.capturer->identity.pid, error,
+                          false, &job->answer);
+}
+
+// The process may have left its cgroup or called exec, and the rules may have been reloaded.
+static bool may_still_answer(const struct job *job, struct error *error) {
+    const struct job_setup *setup = &job->setup;
+    struct process_identity now = setup->team.capturer->identity;
+    if (setup->rights == RIGHTS_ALL)
+        return true;
+    return (process_refresh(&now) || fail_as(error, ERROR_NO_PROCESS, "the process has exited")) &&
+           caller_rights(setup->caller, &now, setup->rights, OCCASION_ANSWER, error);
+}
+
 static void finish(struct job *job, bool is_capturer_lost, bool is_worker_lost) {
+    struct error error;
+    if (!may_still_answer(job, &error))
+        answer_with_error(job, &error);
     release(job, is_capturer_lost, is_worker_lost);
-    job->setup.finished(job->setup.context, job, buffer_bytes(&job->answer));
+    job->setup.finished(job->setup.context, job, buffer_bytes(&job->answer), is_worker_lost);
     destroy(job);
 }
 
 static void give_up(struct job *job, enum error_code code, const char *message) {
     struct error error;
     error_set(&error, code, "%s", message);
-    job->answer.count = 0;
-    response_encode_error(job->setup.request->id, job->setup.team.capturer->identity.pid, &error,
-                          false, &job->answer);
+    answer_with_error(job, &error);
     finish(job, true, true);
 }
 
@@ -113,7 +130,7 @@ struct job *job_start(const struct job_setup *setup) {
     own.names.count = 0;
     request_encode(&own, &job->unsent);
     // An idle worker's socket is empty, so this cannot block. A failure shows when we read.
-    struct job_head head = {capturer->serial, setup->deadline};
+    struct job_head head = {capturer->serial, setup->deadline, setup->rights, setup->is_bare};
     int socket = setup->team.worker->socket;
     socket_send(socket, &(struct iovec){&head, sizeof head}, 1, capturer->channels, CHANNEL_COUNT);
     send_more(job, socket);

@@ -3,6 +3,7 @@
 
 #include <event2/event.h>
 
+#include "snapshot/caller.h"
 #include "snapshot/crew.h"
 
 struct job;
@@ -11,10 +12,14 @@ struct job_setup {
     struct event_base *events;
     struct crew *crew;
     struct team team;
-    const struct request *request; // outlives the job
+    // These two outlive the job.
+    const struct request *request;
+    const struct caller *caller;
+    unsigned rights;
     int64_t deadline;
+    bool is_bare; // as in job_head
     // Gets the framed responses, or an error's. The team has been released by then.
-    void (*finished)(void *context, struct job *job, struct bytes responses);
+    void (*finished)(void *context, struct job *job, struct bytes responses, bool has_lost_worker);
     void *context;
 };
 

@@ -28,7 +28,7 @@ struct local_front *local_snapshot(const struct request *request, struct snapsho
     }
     front->dispatcher = dispatcher_new(front->events, false, DEFAULT_CACHE_LIMIT);
     front->decoder.snapshot = snapshot;
-    dispatcher_submit(front->dispatcher, request, take_responses, front);
+    dispatcher_submit(front->dispatcher, &(struct caller){0}, request, take_responses, front);
     event_base_dispatch(front->events);
     dispatcher_dismiss(front->dispatcher);
     response_decoder_free(&front->decoder);

@@ -10,6 +10,7 @@ sources += files(
   'dispatcher.c',
   'job.c',
   'local.c',
+  'order.c',
   'sandbox.c',
   'view.c',
   'worker.c',

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "model/redact.h"
 #include "proto/request.h"
 #include "proto/response.h"
 #include "snapshot/assemble.h"
@@ -91,9 +92,11 @@ static void answer(struct watched *watched, const struct job_head *job,
         return response_encode_error(request->id, *request->pids,
                                      ok ? &watched->remote.error : &error, false, out);
     watched->remote.target.deadline = job->deadline;
-    struct process *process = assemble_process(&watched->view, request, job->deadline);
+    struct process *process =
+        assemble_process(&watched->view, request, job->is_bare ? NO_NAMES : job->deadline);
     process->time = time;
     process->pause = pause;
+    process_redact(process, job->rights);
     if (process->threads.count)
         response_encode_process(request->id, process, out);
     else

@@ -7,6 +7,8 @@
 struct job_head {
     uint64_t capturer_serial; // the same as long as the capturer is, and never reused
     int64_t deadline;
+    unsigned rights; // the answer is cut down to these
+    bool is_bare;    // another worker died on this job, so read no symbols and no debug information
 };
 
 // The worker answers with framed responses, a frame of length zero, and one of these as a byte.

@@ -62,7 +62,7 @@ def test_the_daemon_reads_by_bpf(daemon, crowd):
 def test_a_daemon_without_bpf_reads_by_proc(start_daemon, denying, crowd):
     daemon = start_daemon(prefix=denying("bpf"))
     assert read_by(daemon.client.process(crowd(8).pid)) == {"proc"}
-    assert len(daemon.log().splitlines()) == 1
+    assert [line.split()[1] for line in daemon.log().splitlines()] == ["listening", "allowed"]
 
 
 def test_bpf_is_loaded_for_a_wait_that_no_stop_may_touch(stackpeek, plain, build, start):

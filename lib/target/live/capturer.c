@@ -116,6 +116,10 @@ static bool serve_read(struct service *service) {
         reads[i] = (struct memory_read){spans[i].address, service->reply.items + total,
                                         MIN(spans[i].size, READ_SIZE_MAX - total)};
     process_read_memory(service->process, reads, count);
+    if (!process_is_same_program(service->process)) { // which the worker may have no right to see
+        memset(service->reply.items, 0, total);
+        memset(reads, 0, count * sizeof *reads);
+    }
     for (size_t i = 0; i < count; i++)
         spans[i].size = reads[i].size;
     free(reads);

@@ -6,31 +6,44 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/intern.h"
 #include "target/live/procfs.h"
+
+bool process_refresh(struct process_identity *identity) {
+    enum { REAL, EFFECTIVE, SAVED };
+    struct buffer text = {0};
+    bool ok = read_file_at(identity->directory, "status", &text);
+    if (ok) {
+        const char *status = buffer_string(&text);
+        unsigned uids[3], gids[3];
+        status_ids(status, "Uid", uids);
+        status_ids(status, "Gid", gids);
+        uint64_t lasting[] = {uids[REAL], uids[SAVED], gids[REAL], gids[SAVED],
+                              status_mask(status, "CapPrm")};
+        *identity = (struct process_identity){.pid = (pid_t)status_number(status, "Tgid"),
+                                              .directory = identity->directory,
+                                              .uid = uids[REAL],
+                                              .gid = gids[REAL],
+                                              .is_nested = status_inner_id(status) != 0,
+                                              .has_mixed_ids = !ids_are(uids, uids[REAL]) ||
+                                                               !ids_are(gids, gids[REAL]),
+                                              .credentials = hash_bytes(lasting, sizeof lasting)};
+    }
+    vec_free(&text);
+    return ok;
+}
 
 static bool identify(pid_t id, struct process_identity *identity, struct error *error) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d", id);
-    struct buffer text = {0};
-    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok = directory >= 0 && read_file_at(directory, "status", &text);
-    if (ok) {
-        const char *status = buffer_string(&text);
-        *identity = (struct process_identity){.pid = (pid_t)status_number(status, "Tgid"),
-                                              .directory = directory,
-                                              .uid = (uid_t)status_number(status, "Uid"),
-                                              .gid = (gid_t)status_number(status, "Gid"),
-                                              .is_nested = status_inner_id(status) != 0};
-    } else {
-        close_fd(&directory);
-        if (errno == ENOENT || errno == ESRCH)
-            error_set(error, ERROR_NO_PROCESS, "no such process");
-        else
-            error_set(error, errno == EMFILE ? ERROR_LIMIT : ERROR_PERMISSION, "cannot read %s: %m",
-                      path);
-    }
-    vec_free(&text);
-    return ok;
+    identity->directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (identity->directory >= 0 && process_refresh(identity))
+        return true;
+    close_fd(&identity->directory);
+    if (errno == ENOENT || errno == ESRCH)
+        return fail_as(error, ERROR_NO_PROCESS, "no such process");
+    return fail_as(error, errno == EMFILE ? ERROR_LIMIT : ERROR_PERMISSION, "cannot read %s: %m",
+                   path);
 }
 
 bool process_identify(pid_t id, struct process_identity *identity, struct error *error) {
@@ -46,41 +59,40 @@ bool process_exists(const struct process_identity *identity) {
     return faccessat(identity->directory, "stat", F_OK, 0) == 0;
 }
 
+bool read_executable(int directory, const char *link, char path[PATH_MAX]) {
+    ssize_t length = readlinkat(directory, link, path, PATH_MAX - 1);
+    path[MAX(length, 0)] = 0;
+    path[undeleted_length(path)] = 0;
+    return length > 0;
+}
+
 struct name_search {
     int proc;
-    const char *name;
+    const struct text_list *names;
     struct pid_list *found;
-    struct buffer text;
+    struct buffer command;
 };
-
-static bool has_command_name(struct name_search *search, pid_t pid) {
-    char path[32];
-    snprintf(path, sizeof path, "%d/comm", pid);
-    search->text.count = 0;
-    if (!read_file_at(search->proc, path, &search->text) || !search->text.count)
-        return false;
-    search->text.count--; // the newline
-    return strcmp(buffer_string(&search->text), search->name) == 0;
-}
-
-static bool has_executable_name(const struct name_search *search, pid_t pid) {
-    char path[32], executable[PATH_MAX];
-    snprintf(path, sizeof path, "%d/exe", pid);
-    ssize_t length = readlinkat(search->proc, path, executable, sizeof executable - 1);
-    executable[MAX(length, 0)] = 0;
-    executable[undeleted_length(executable)] = 0;
-    return length > 0 && strcmp(path_base(executable), search->name) == 0;
-}
 
 static void match(void *context, pid_t pid) {
     struct name_search *search = context;
-    if (pid != getpid() && (has_command_name(search, pid) || has_executable_name(search, pid)))
-        vec_push(search->found, pid);
+    char path[32], executable[PATH_MAX];
+    snprintf(path, sizeof path, "%d/comm", pid);
+    search->command.count = 0;
+    if (pid == getpid() || !read_file_at(search->proc, path, &search->command) ||
+        !search->command.count)
+        return;
+    search->command.count--; // the newline
+    snprintf(path, sizeof path, "%d/exe", pid);
+    bool has_executable = read_executable(search->proc, path, executable);
+    for (size_t i = 0; i < search->names->count; i++)
+        if (strcmp(search->names->items[i], buffer_string(&search->command)) == 0 ||
+            (has_executable && strcmp(search->names->items[i], path_base(executable)) == 0))
+            vec_push(&search->found[i], pid);
 }
 
-void processes_named(const char *name, struct pid_list *found) {
-    struct name_search search = {open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC), name, found};
+void processes_named(const struct text_list *names, struct pid_list *found) {
+    struct name_search search = {open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC), names, found};
     each_numbered_entry(search.proc, match, &search);
-    vec_free(&search.text);
+    vec_free(&search.command);
     close_fd(&search.proc);
 }

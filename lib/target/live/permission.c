@@ -7,16 +7,6 @@
 
 #include "target/live/procfs.h"
 
-static void read_ids(const char *status, const char *key, unsigned ids[3]) {
-    char *at = (char *)status_field(status, key);
-    for (size_t i = 0; i < 3; i++)
-        ids[i] = (unsigned)strtoul(at, &at, 10);
-}
-
-static uint64_t capabilities(struct buffer *status, const char *key) {
-    return strtoull(status_field(buffer_string(status), key), NULL, 16);
-}
-
 struct access_facts gather_access_facts(int directory) {
     struct access_facts facts = {.our_uid = geteuid(), .our_gid = getegid()};
     struct buffer ours = {0}, theirs = {0}, yama = {0};
@@ -24,11 +14,11 @@ struct access_facts gather_access_facts(int directory) {
     read_file_at(directory, "status", &theirs);
     read_file_at(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", &yama);
     facts.yama_scope = (int)strtol(buffer_string(&yama), NULL, 10);
-    read_ids(buffer_string(&theirs), "Uid", facts.target_uids);
-    read_ids(buffer_string(&theirs), "Gid", facts.target_gids);
-    uint64_t effective = capabilities(&ours, "CapEff");
+    status_ids(buffer_string(&theirs), "Uid", facts.target_uids);
+    status_ids(buffer_string(&theirs), "Gid", facts.target_gids);
+    uint64_t effective = status_mask(buffer_string(&ours), "CapEff");
     facts.has_ptrace_capability = effective >> CAP_SYS_PTRACE & 1;
-    facts.target_has_more_capabilities = capabilities(&theirs, "CapPrm") & ~effective;
+    facts.target_has_more_capabilities = status_mask(buffer_string(&theirs), "CapPrm") & ~effective;
     // The files of a process that is not dumpable belong to root.
     struct stat file;
     facts.target_is_dumpable =
@@ -37,10 +27,6 @@ struct access_facts gather_access_facts(int directory) {
     vec_free(&theirs);
     vec_free(&yama);
     return facts;
-}
-
-static bool all_equal(const unsigned ids[3], unsigned id) {
-    return ids[0] == id && ids[1] == id && ids[2] == id;
 }
 
 #define REFUSE(...) error_set(error, ERROR_PERMISSION, "permission denied: " __VA_ARGS__)
@@ -57,8 +43,8 @@ void explain_refusal(const struct access_facts *facts, struct error *error) {
         REFUSE("the process belongs to uid %u and you are uid %u; run stackpeek as that user, "
                "or with sudo or CAP_SYS_PTRACE",
                facts->target_uids[0], facts->our_uid);
-    else if (!all_equal(facts->target_uids, facts->our_uid) ||
-             !all_equal(facts->target_gids, facts->our_gid))
+    else if (!ids_are(facts->target_uids, facts->our_uid) ||
+             !ids_are(facts->target_gids, facts->our_gid))
         REFUSE("the process runs with another group, or is set-user-ID or set-group-ID; " USE_SUDO);
     else if (facts->target_has_more_capabilities)
         REFUSE("the process has capabilities that you lack; " USE_SUDO);

@@ -158,6 +158,12 @@ static bool may_read_memory(const struct live_process *process) {
            (errno != EPERM && errno != EACCES && errno != ENOSYS);
 }
 
+// The right to look was judged, and the worker chosen, for a process with those credentials.
+static bool keeps_credentials(const struct live_process *process) {
+    struct process_identity now = process->identity;
+    return !process_refresh(&now) || now.credentials == process->identity.credentials;
+}
+
 bool process_read_mappings(struct live_process *process, struct error *error) {
     close_fd(&process->maps);
     close_fd(&process->mem);
@@ -168,6 +174,10 @@ bool process_read_mappings(struct live_process *process, struct error *error) {
         return false;
     }
     process->mem = open_thread_file(process, process->living_tid, "mem");
+    if (!keeps_credentials(process)) {
+        close_fd(&process->mem);
+        return fail(error, "it changed its user or privileges during the snapshot; try again");
+    }
     struct buffer text = {0};
     struct mappings mappings = {0};
     read_to_end(process->maps, &text);
@@ -188,7 +198,7 @@ bool process_read_mappings(struct live_process *process, struct error *error) {
 // An open `maps` reads as empty once its address space is gone.
 bool process_is_same_program(const struct live_process *process) {
     char byte;
-    return pread(process->maps, &byte, 1, 0) != 0;
+    return pread(process->maps, &byte, 1, 0) != 0 && keeps_credentials(process);
 }
 
 void process_read_memory(struct live_process *process, struct memory_read *reads, size_t count) {

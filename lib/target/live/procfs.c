@@ -120,6 +120,17 @@ uint64_t status_number(const char *status, const char *key) {
     return take_number(&at, 10);
 }
 
+uint64_t status_mask(const char *status, const char *key) {
+    const char *at = status_field(status, key);
+    return take_number(&at, 16);
+}
+
+void status_ids(const char *status, const char *key, unsigned ids[3]) {
+    const char *at = status_field(status, key);
+    for (size_t i = 0; i < 3; i++, take(&at, "\t"))
+        ids[i] = (unsigned)take_number(&at, 10);
+}
+
 pid_t status_inner_id(const char *status) {
     const char *at = status_field(status, "NSpid");
     pid_t inner = 0;

@@ -31,6 +31,14 @@ uint64_t stamp_of(uint64_t run_ns, uint64_t times_scheduled);
 // The text after "KEY:\t" in `status`; "" if there is no such line.
 const char *status_field(const char *status, const char *key);
 uint64_t status_number(const char *status, const char *key);
+uint64_t status_mask(const char *status, const char *key);
+// The real, effective and saved one.
+void status_ids(const char *status, const char *key, unsigned ids[3]);
+
+static inline bool ids_are(const unsigned ids[3], unsigned id) {
+    return ids[0] == id && ids[1] == id && ids[2] == id;
+}
+
 // The id in the innermost PID namespace, or 0 if that is the reader's.
 pid_t status_inner_id(const char *status);
 

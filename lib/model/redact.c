@@ -1,0 +1,23 @@
+#include "model/redact.h"
+
+static void remove_addresses(struct process *process) {
+    vec_each (module, &process->modules)
+        module->start = 0;
+    vec_each (location, &process->locations) {
+        location->address = 0;
+        location->hides_address = true;
+    }
+}
+
+static void remove_data(struct process *process) {
+    vec_each (module, &process->modules)
+        module->path = path_base(module->path);
+    process->notes.count = 0; // they name files
+}
+
+void process_redact(struct process *process, unsigned rights) {
+    if (!(rights & RIGHT_ADDRESSES))
+        remove_addresses(process);
+    if (!(rights & RIGHT_DATA))
+        remove_data(process);
+}
