@@ -29,7 +29,8 @@ static void take_request(struct front *front, struct arena *arena) {
     if (ok && !request.is_cancel) {
         if (!front->dispatcher)
             front->dispatcher = dispatcher_new(front->events, true, DEFAULT_CACHE_LIMIT);
-        dispatcher_submit(front->dispatcher, &request.snapshot, send_responses, front);
+        dispatcher_submit(front->dispatcher, &(struct caller){0}, &request.snapshot, send_responses,
+                          front);
         return;
     }
     front->message.count = 0;
