@@ -67,6 +67,8 @@ static bool load_library(void) {
     fetcher.client = FIND(debuginfod_begin)();
     if (fetcher.client)
         FIND(debuginfod_set_progressfn)(fetcher.client, show_progress);
+    else
+        complain("libdebuginfod did not start; some builds of it have no network code");
     return fetcher.client;
 }
 

@@ -46,19 +46,24 @@ static struct bytes whole_strings(struct bytes strings) {
     return strings;
 }
 
+// libdw 0.188 asks libelf for the first view of a section, and later versions for the second.
+static void point_at(Elf_Scn *section, struct bytes bytes) {
+    Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        if (views[i] && bytes.size) {
+            views[i]->d_buf = (void *)bytes.data;
+            views[i]->d_size = bytes.size;
+        }
+}
+
 bool die_reader_open(struct die_reader *reader, const struct bytes parts[DEBUG_PART_COUNT]) {
     elf_version(EV_CURRENT);
     *reader = (struct die_reader){.shell = make_shell(parts)};
     reader->elf = elf_memory((char *)reader->shell, sizeof *reader->shell);
     for (size_t part = 0; part < SHOWN_PARTS; part++) {
         bool is_text = part == DEBUG_STR || part == DEBUG_LINE_STR;
-        struct bytes bytes = is_text ? whole_strings(parts[part]) : parts[part];
-        Elf_Data *data =
-            bytes.size ? elf_getdata(elf_getscn(reader->elf, FIRST_PART + part), NULL) : NULL;
-        if (data) {
-            data->d_buf = (void *)bytes.data;
-            data->d_size = bytes.size;
-        }
+        point_at(elf_getscn(reader->elf, FIRST_PART + part),
+                 is_text ? whole_strings(parts[part]) : parts[part]);
     }
     reader->dwarf = reader->elf ? dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL) : NULL;
     if (!reader->dwarf)

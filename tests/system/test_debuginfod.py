@@ -1,5 +1,6 @@
 """--debuginfod, against servers that the tests start on loopback."""
 import os
+import select
 import socket
 import threading
 import time
@@ -118,6 +119,7 @@ def test_progress_on_a_terminal(stackpeek, server, stripped, start):
         start(stackpeek.path, "symbolize", "--debuginfod", program, "0", ready=None, stderr=errors)
         text = b""
         while b"\r\x1b[Kstackpeek: fetching debug info for nest: 0.0 of 0.0 MiB" not in text:
+            assert select.select([shown], [], [], 10)[0], text
             text += shown.read(4096)
             assert b"\n" not in text
 
