@@ -110,8 +110,10 @@ enum path_scope {
 struct target {
     const struct arch *arch;
     pid_t pid;
-    pid_t crashed_tid; // the thread for whose signal a core was written, or 0
-    int64_t deadline;  // no call waits much beyond it
+    pid_t crashed_tid;      // the thread for whose signal a core was written, or 0
+    int64_t deadline;       // no call waits much beyond it
+    int64_t monotonic_time; // on its own clock, when the snapshot began; 0 if unknown
+    bool reads_in_parallel; // several threads may call `read` at once
 
     bool (*survey)(struct target *target, struct survey *survey, struct error *error);
     // Zeroes the stamp of each thread that has run. If any is zero then, it returns true and fills
@@ -126,6 +128,9 @@ struct target {
 
     // Reads memory as it is now, in order. A call is a round trip to another process: batch them.
     void (*read)(struct target *target, struct memory_read *reads, size_t count);
+    // Optional. Makes later reads cheaper where it can, and may set `reads_in_parallel` and
+    // `monotonic_time`. Not for a look's callbacks.
+    void (*expect_many_reads)(struct target *target);
     // The very file that is mapped there, whatever its path names by now; or -1.
     int (*open_mapping)(struct target *target, const struct mapping *mapping);
     // Adds every regular file that `path` leads to. The caller closes them.

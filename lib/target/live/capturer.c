@@ -143,6 +143,14 @@ static bool serve_open(struct service *service) {
     return ok;
 }
 
+// The descriptor is read-only, and bound to the program that the last survey saw.
+static bool serve_memory(struct service *service) {
+    const struct live_process *process = service->process;
+    struct passed_fds files = {{process->mem}, process->mem >= 0};
+    return channel_send_parts(service->channel, ANSWER_DONE, (uint64_t)process_clock_lead(process),
+                              &(struct iovec){0}, 1, &files);
+}
+
 static bool serve_threads(struct service *service) {
     switch (service->head.kind) {
     case ASK_SURVEY:
@@ -151,6 +159,8 @@ static bool serve_threads(struct service *service) {
         return serve_restamp(service);
     case ASK_LOOK:
         return serve_look(service);
+    case ASK_MEMORY:
+        return serve_memory(service);
     case ASK_SAME_PROGRAM:
         return send_done(service, process_is_same_program(service->process));
     default:

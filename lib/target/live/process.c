@@ -201,6 +201,24 @@ bool process_is_same_program(const struct live_process *process) {
     return pread(process->maps, &byte, 1, 0) != 0 && keeps_credentials(process);
 }
 
+// The kernel writes "monotonic SECONDS NANOSECONDS" first.
+static int64_t clock_offset(int directory, const char *path) {
+    struct buffer text = {0};
+    uint64_t offset = 0;
+    if (read_file_at(directory, path, &text) && starts_with(buffer_string(&text), "monotonic")) {
+        char *rest;
+        offset = (uint64_t)strtoll(text.items + strlen("monotonic"), &rest, 10) * SECOND;
+        offset += strtoull(rest, NULL, 10);
+    }
+    vec_free(&text);
+    return (int64_t)offset;
+}
+
+int64_t process_clock_lead(const struct live_process *process) {
+    return clock_offset(process->identity.directory, "timens_offsets") -
+           clock_offset(AT_FDCWD, "/proc/self/timens_offsets");
+}
+
 void process_read_memory(struct live_process *process, struct memory_read *reads, size_t count) {
     struct iovec local[IOV_MAX], remote[IOV_MAX];
     pid_t tid = process_exists(&process->identity) ? process->living_tid : 0;

@@ -53,6 +53,8 @@ bool process_list_threads(struct live_process *process, char name[THREAD_NAME_SI
                           struct error *error);
 bool process_read_mappings(struct live_process *process, struct error *error);
 bool process_is_same_program(const struct live_process *process);
+// How far a time namespace puts its monotonic clock ahead of ours.
+int64_t process_clock_lead(const struct live_process *process);
 
 // NULL if the last survey did not see that thread.
 struct thread_files *process_thread(struct live_process *process, pid_t tid);

@@ -1,6 +1,7 @@
 #include "target/live/remote.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/map.h"
 
@@ -222,6 +223,27 @@ static void read_memory(struct target *target, struct memory_read *reads, size_t
     }
 }
 
+static void read_directly(struct target *target, struct memory_read *reads, size_t count) {
+    for (struct memory_read *read = reads; read < reads + count; read++) {
+        ssize_t size =
+            pread(remote_of(target)->memory, read->out, read->size, (off_t)read->address);
+        read->size = (size_t)MAX(size, 0);
+    }
+}
+
+static void expect_many_reads(struct target *target) {
+    struct remote *remote = remote_of(target);
+    struct message_head head;
+    struct passed_fds files = {0};
+    close_fd(&remote->memory);
+    ask(remote, CHANNEL_THREADS, ASK_MEMORY, 0, NULL, 0);
+    if (receive(remote, CHANNEL_THREADS, &head, &files))
+        target->monotonic_time = clock_now() + (int64_t)head.value;
+    remote->memory = files.count ? files.fds[0] : -1;
+    target->reads_in_parallel = files.count;
+    target->read = files.count ? read_directly : read_memory;
+}
+
 static int open_mapping(struct target *target, const struct mapping *mapping) {
     struct message_head head;
     struct passed_fds files = {0};
@@ -247,12 +269,15 @@ void remote_init(struct remote *remote, pid_t pid, const int channels[CHANNEL_CO
                                          .look = look,
                                          .is_same_program = is_same_program,
                                          .read = read_memory,
+                                         .expect_many_reads = expect_many_reads,
                                          .open_mapping = open_mapping,
-                                         .open_path = open_path}};
+                                         .open_path = open_path},
+                              .memory = -1};
     memcpy(remote->channels, channels, sizeof remote->channels);
 }
 
 void remote_free(struct remote *remote) {
+    close_fd(&remote->memory);
     for (size_t i = 0; i < CHANNEL_COUNT; i++)
         vec_free(&remote->answers[i]);
 }

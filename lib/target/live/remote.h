@@ -8,6 +8,7 @@ struct remote {
     int channels[CHANNEL_COUNT];
     bool is_lost[CHANNEL_COUNT]; // it timed out or closed, and the capturer must be replaced
     struct buffer answers[CHANNEL_COUNT];
+    int memory;         // the process's own, once many reads are expected; or -1
     struct error error; // why a look was refused, if it has a message
 };
 
