@@ -77,13 +77,10 @@ static const char *short_name(const char *name, struct arena *arena) {
     return text;
 }
 
-// Other ids than the wrappers' belong to the runtime's own functions, and their numbers move.
 static struct source_frame describe(const char *name, bool has_id, uint32_t start_line,
                                     struct go_place place, struct arena *arena) {
-    uint8_t kind = go_name_is_internal(name) ? FRAME_GO_RUNTIME
-                   : has_id                  ? FRAME_GO_WRAPPER
-                                             : FRAME_GO;
-    return (struct source_frame){short_name(name, arena), place.file, place.line, start_line, kind};
+    return (struct source_frame){short_name(name, arena), place.file, place.line, start_line,
+                                 go_kind_of(name, has_id)};
 }
 
 bool go_frames_at(const struct go_code *code, uint64_t address, struct arena *arena,

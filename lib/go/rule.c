@@ -28,6 +28,7 @@ static uint8_t role_by_name(const struct go_layout *layout, const char *name) {
         {"mcall", GO_ROLE_SUSPEND},
         {"morestack", GO_ROLE_GROW_STACK},
         {"morestack_noctxt", GO_ROLE_GROW_STACK},
+        {"cgocall", GO_ROLE_ENTER_C},
         {"asmcgocall", GO_ROLE_CALL_C},
         {"cgocallbackg", GO_ROLE_CALLBACK_BODY},
         {"gogo", GO_ROLE_JUMP},

@@ -13,10 +13,11 @@ enum go_role {
     GO_ROLE_SCHEDULER,  // the goroutine that led here has given up the thread
     GO_ROLE_INJECTED,   // entered by a signal handler's doing, so its caller was interrupted
     GO_ROLE_SIGNAL_RETURN,
-    GO_ROLE_SYSTEM_STACK, // calls a function on the thread's own stack, and comes back
-    GO_ROLE_SUSPEND,      // leaves the goroutine's place in its g, and goes to the thread's stack
-    GO_ROLE_GROW_STACK,   // the same, to move the goroutine to a larger stack
-    GO_ROLE_CALL_C,
+    GO_ROLE_SYSTEM_STACK,  // calls a function on the thread's own stack, and comes back
+    GO_ROLE_SUSPEND,       // leaves the goroutine's place in its g, and goes to the thread's stack
+    GO_ROLE_GROW_STACK,    // the same, to move the goroutine to a larger stack
+    GO_ROLE_ENTER_C,       // where a goroutine stands while it is in C...
+    GO_ROLE_CALL_C,        // ...having gone to the thread's stack by this
     GO_ROLE_FROM_C,        // saves the registers that C expects to get back
     GO_ROLE_CALLBACK,      // goes from the thread's stack to the goroutine's...
     GO_ROLE_CALLBACK_BODY, // ...to call this

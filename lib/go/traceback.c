@@ -6,7 +6,7 @@ static bool is_capital(char character) {
     return character >= 'A' && character <= 'Z';
 }
 
-bool go_name_is_internal(const char *name) {
+static bool is_internal(const char *name) {
     if (!starts_with(name, RUNTIME))
         return !strchr(name, '.');
     // A method is public if both it and its type are.
@@ -14,6 +14,16 @@ bool go_name_is_internal(const char *name) {
     if (starts_with(first, "(*"))
         first += 2;
     return !is_capital(*first) || !is_capital(strrchr(name, '.')[1]);
+}
+
+enum frame_kind go_kind_of(const char *name, bool is_marked) {
+    // These explain why the program's own function is being called.
+    static const char *const shown[] = {RUNTIME "gopanic", RUNTIME "runFinalizers",
+                                        RUNTIME "runCleanups"};
+    for (size_t i = 0; i < COUNT_OF(shown); i++)
+        if (strcmp(name, shown[i]) == 0)
+            return FRAME_GO;
+    return is_internal(name) ? FRAME_GO_RUNTIME : is_marked ? FRAME_GO_WRAPPER : FRAME_GO;
 }
 
 enum go_owner go_owner_of(const char *start_function) {

@@ -1,10 +1,10 @@
 // What Go's own traceback makes of a function's name.
 #pragma once
 
-#include "base/util.h"
+#include "model/frame.h"
 
-// Whether it is machinery that a traceback leaves out.
-bool go_name_is_internal(const char *name);
+// `is_marked` says whether the function has an id, as wrappers and some of the runtime's own do.
+enum frame_kind go_kind_of(const char *name, bool is_marked);
 
 // Whether a goroutine that started in this function is the runtime's own.
 enum go_owner {

@@ -4,5 +4,6 @@ sources += files(
   'step_cfi.c',
   'step_code.c',
   'step_frame_pointer.c',
+  'step_go.c',
   'walk.c',
 )

@@ -1,5 +1,7 @@
 #include "unwind/site.h"
 
+#include "go/rule.h"
+
 // Reads the bytes before `address` from the module's file, or else from the process.
 static bool code_ends_with_call(struct address_space *space, uint64_t address) {
     const struct arch *arch = space->target->arch;
@@ -26,6 +28,21 @@ bool follows_call(struct unwinder *unwinder, uint64_t address) {
         map_put(&unwinder->call_checks, address, answer);
     }
     return answer == YES;
+}
+
+// False if the address is in no Go function.
+static bool examine_go(struct unwinder *unwinder, const struct frame *frame, struct site *site) {
+    const struct module *module = site->loaded->module;
+    struct go_rule rule;
+    struct cfi_row row;
+    enum go_found found = go_rule_at(module->go, frame->pc - site->loaded->bias,
+                                     frame->is_return_address, &rule, &row);
+    if (found == GO_FOUND) {
+        site->go = arena_copy(&unwinder->arena, &rule, sizeof rule);
+        site->recipe = cfi_recipe_new(&unwinder->arena, module->image->arch, &row);
+    }
+    site->has_damaged_cfi = found == GO_DAMAGED;
+    return found != GO_NOT_FOUND;
 }
 
 static void examine(struct unwinder *unwinder, const struct frame *frame, struct site *site) {
@@ -61,7 +78,8 @@ const struct site *site_of(struct unwinder *unwinder, const struct frame *frame)
                                                                               : &no_code;
     site = ARENA_NEW(&unwinder->arena, struct site, 1);
     *site = (struct site){.loaded = loaded, .is_code = true};
-    examine(unwinder, frame, site);
+    if (!loaded->module->go || !examine_go(unwinder, frame, site))
+        examine(unwinder, frame, site);
     map_put_pointer(&unwinder->sites, key, site);
     return site;
 }

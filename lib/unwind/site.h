@@ -3,10 +3,12 @@
 
 #include "cfi/recipe.h"
 #include "module/address_space.h"
+#include "unwind/step_go.h"
 
 struct site {
     struct loaded_module *loaded;    // NULL outside any module
     const struct cfi_recipe *recipe; // NULL without CFI
+    const struct go_rule *go;        // NULL outside Go; there the recipe comes from its table
     bool is_code;
     bool has_damaged_cfi;
     // A return address that no call pushed: it is the start of the function that ends a fiber.
@@ -18,6 +20,7 @@ struct unwinder {
     struct address_space *space;
     struct map sites;
     struct map code_sites; // what the instructions add, for each site that has needed it
+    struct go_walk go;
     struct arena arena;
     struct map call_checks; // for generated code; valid for one snapshot
 };

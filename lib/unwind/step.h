@@ -15,6 +15,7 @@ struct step {
     struct registers *caller;
     enum frame_method method;
     bool caller_was_interrupted;
+    bool was_injected; // the same, but by a call that a signal handler made up
     enum stack_end end;
 };
 
@@ -29,6 +30,7 @@ static inline enum step_result step_ends(struct step *step, enum stack_end end) 
     return STEP_ENDED;
 }
 
+enum step_result step_by_go(struct step *step);
 enum step_result step_by_cfi(struct step *step);
 enum step_result step_by_bad_call(struct step *step);
 enum step_result step_by_code(struct step *step);

@@ -27,10 +27,10 @@ static bool trail_extend(struct trail *trail, uint64_t sp, bool may_stay) {
 }
 
 static enum step_result take_step(struct step *step) {
-    static enum step_result (*const ways[])(struct step *) = {step_by_cfi, step_by_bad_call,
-                                                              step_by_code, step_by_frame_pointer};
+    static enum step_result (*const ways[])(struct step *) = {
+        step_by_go, step_by_cfi, step_by_bad_call, step_by_code, step_by_frame_pointer};
     enum step_result result = STEP_DECLINED;
-    step->caller_was_interrupted = false;
+    step->caller_was_interrupted = step->was_injected = false;
     for (size_t i = 0; i < COUNT_OF(ways) && result == STEP_DECLINED; i++)
         result = ways[i](step);
     return result;
@@ -50,7 +50,8 @@ static enum stack_end walk_frames(struct step *step, struct registers spare[2], 
     uint64_t sp = step->registers->values[arch->sp];
     struct trail trail = {{{sp, sp}}, 1};
     struct frame *frame = &step->frame;
-    *frame = (struct frame){step->registers->values[arch->pc], METHOD_REGISTERS};
+    *frame = (struct frame){step->registers->values[arch->pc], METHOD_REGISTERS,
+                            walk->starts_after_call};
     size_t limit = MIN(walk->frame_limit ?: FRAMES_MAX, FRAMES_MAX);
     while (walk->frames.count < limit) {
         step->site = site_of(step->unwinder, frame);
@@ -74,7 +75,7 @@ static enum stack_end walk_frames(struct step *step, struct registers spare[2], 
             return END_CORRUPT_STACK;
         step->registers = step->caller;
         *frame = (struct frame){step->caller->values[arch->pc], step->method,
-                                !step->caller_was_interrupted};
+                                !step->caller_was_interrupted && !step->was_injected};
     }
     return END_FRAME_LIMIT;
 }

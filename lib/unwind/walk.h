@@ -18,6 +18,7 @@ struct walk {
     size_t frame_limit;          // 0 for FRAMES_MAX
     struct frame_states *states; // unless NULL, replaced with one for each frame
     VEC(struct frame) frames;    // replaced by each walk; release it with vec_free
+    bool starts_after_call;      // set by the caller, if the first pc is a return address
     enum stack_end end;
     uint64_t last_sp;      // of the last frame
     bool met_unknown_code; // an address was in no executable mapping, perhaps a newer one
