@@ -19,6 +19,7 @@ static const char help[] =
     "  --format text|json   the default is text, or json for -o FILE.json\n"
     "  -o, --output FILE    write there instead of to standard output\n"
     "  --no-source          function names only: no lines and no inlined frames\n"
+    "  --runtime            in text, also Go's own goroutines and frames, and wrappers\n"
     "  --debug-dir DIR      also look there for debug files (may be repeated)\n"
     "  --debuginfod[=DURATION]\n"
     "                       fetch missing debug files from $DEBUGINFOD_URLS (default 60s)\n"

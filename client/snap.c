@@ -20,7 +20,7 @@ struct snap {
     struct core_paths core;
     enum format format;
     const char *output_path, *socket;
-    bool no_daemon, freeze;
+    bool no_daemon, freeze, shows_go_runtime;
     int64_t fetch_timeout; // 0 without --debuginfod
 };
 
@@ -68,6 +68,7 @@ enum {
     THREAD,
     FORMAT,
     NO_SOURCE,
+    RUNTIME,
     DEBUG_DIR,
     DEBUGINFOD,
     STOP,
@@ -109,6 +110,9 @@ static void take_option(struct snap *snap, int option) {
     case NO_SOURCE:
         request->no_source = true;
         break;
+    case RUNTIME:
+        snap->shows_go_runtime = true;
+        break;
     case STOP:
         request->stop =
             parse_choice("--stop", optarg, (const char *const[]){"auto", "never", "always", NULL});
@@ -142,6 +146,7 @@ static void parse_arguments(struct snap *snap, int count, char **arguments) {
         {"format", required_argument, NULL, FORMAT},
         {"output", required_argument, NULL, 'o'},
         {"no-source", no_argument, NULL, NO_SOURCE},
+        {"runtime", no_argument, NULL, RUNTIME},
         {"debug-dir", required_argument, NULL, DEBUG_DIR},
         {"debuginfod", optional_argument, NULL, DEBUGINFOD},
         {"stop", required_argument, NULL, STOP},
@@ -221,6 +226,7 @@ static bool ask_daemon(const struct snap *snap, struct snapshot *snapshot) {
 
 static void report(const struct snap *snap, const struct snapshot *snapshot,
                    struct output *output) {
+    output->shows_go_runtime = snap->shows_go_runtime;
     if (snap->format == FORMAT_JSON)
         report_json(snapshot, output);
     else

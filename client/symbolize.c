@@ -122,7 +122,7 @@ int command_symbolize(int count, char **arguments) {
 
     bool ok = opened_file_open(&job.file, arguments[optind], debug_dirs);
     if (ok) {
-        if (fetch_timeout)
+        if (fetch_timeout && job.file.module)
             fetch_debug_file(&job.file, fetch_timeout, &debug_dirs);
         if (job.format == FORMAT_JSON)
             report_addresses_json_begin(&job.output);

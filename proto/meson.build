@@ -6,6 +6,7 @@ wire_sources = custom_target('stackpeek.pb-c',
 sources += wire_sources
 sources += files(
   'framing.c',
+  'goroutine_lists.c',
   'request.c',
   'response_decode.c',
   'response_encode.c',

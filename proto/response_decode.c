@@ -1,3 +1,4 @@
+#include "proto/goroutine_lists.h"
 #include "proto/response.h"
 #include "proto/stackpeek.pb-c.h"
 
@@ -23,9 +24,10 @@ static void read_location(struct reader *reader, const Stackpeek__V1__Location *
     struct process *process = reader->process;
     struct source_frame *frames = ARENA_NEW(&process->arena, struct source_frame, in->n_frames);
     for (size_t i = 0; i < in->n_frames; i++)
-        frames[i] = (struct source_frame){string_at(reader, in->frames[i]->function),
-                                          string_at(reader, in->frames[i]->file),
-                                          in->frames[i]->line, in->frames[i]->start_line};
+        frames[i] = (struct source_frame){
+            string_at(reader, in->frames[i]->function), string_at(reader, in->frames[i]->file),
+            in->frames[i]->line, in->frames[i]->start_line,
+            (uint8_t)below(reader, in->frames[i]->kind, FRAME_KIND_COUNT)};
     vec_push(&process->locations,
              {.address = in->address,
               .offset = in->offset,
@@ -69,6 +71,42 @@ static void read_thread(struct reader *reader, const Stackpeek__V1__Thread *in) 
     vec_push(&process->threads, thread);
 }
 
+static void read_traits(struct reader *reader, const Stackpeek__V1__GoroutineTraits *in) {
+    struct process *process = reader->process;
+    size_t count = in->n_labels / 2;
+    struct goroutine_label *labels = ARENA_NEW(&process->arena, struct goroutine_label, count);
+    for (size_t i = 0; i < count; i++)
+        labels[i] = (struct goroutine_label){string_at(reader, in->labels[2 * i]) ?: "",
+                                             string_at(reader, in->labels[2 * i + 1]) ?: ""};
+    vec_push(&process->goroutine_traits,
+             {.wait_reason = string_at(reader, in->wait_reason),
+              .labels = labels,
+              .label_count = count,
+              .creator = (uint32_t)below(reader, in->creator, process->locations.count + 1),
+              .state = (uint8_t)below(reader, in->state, GOROUTINE_STATE_COUNT),
+              .awaited = (uint8_t)below(reader, in->awaited, AWAITED_COUNT),
+              .is_system = in->system,
+              .is_locked = in->locked});
+}
+
+static void read_goroutines(struct reader *reader, const Stackpeek__V1__Goroutines *in) {
+    struct process *process = reader->process;
+    below(reader, in->stack, process->stacks.count);
+    if (reader->failed)
+        return;
+    struct stack *stack = &process->stacks.items[in->stack];
+    if (!stack->goroutine_count)
+        stack->first_goroutine = process->goroutines.count;
+    reader->failed |= stack->first_goroutine + stack->goroutine_count != process->goroutines.count;
+    vec_reserve(&process->goroutines, in->n_ids);
+    for (size_t i = 0; i < in->n_ids; i++) {
+        struct goroutine goroutine = goroutine_from_lists(in, i);
+        below(reader, goroutine.traits, process->goroutine_traits.count);
+        process->goroutines.items[process->goroutines.count++] = goroutine;
+    }
+    stack->goroutine_count += in->n_ids;
+}
+
 static bool read_process(struct response_decoder *decoder, const Stackpeek__V1__Process *in) {
     struct snapshot *snapshot = decoder->snapshot;
     bool is_first = !snapshot->processes.count || (*vec_last(&snapshot->processes))->pid != in->pid;
@@ -105,6 +143,10 @@ static bool read_process(struct response_decoder *decoder, const Stackpeek__V1__
         read_stack(&reader, in->stacks[i]);
     for (size_t i = 0; i < in->n_threads; i++)
         read_thread(&reader, in->threads[i]);
+    for (size_t i = 0; i < in->n_goroutine_traits; i++)
+        read_traits(&reader, in->goroutine_traits[i]);
+    for (size_t i = 0; i < in->n_goroutines; i++)
+        read_goroutines(&reader, in->goroutines[i]);
     if (reader.failed)
         process_free(snapshot->processes.items[--snapshot->processes.count]);
     return !reader.failed;

@@ -1,11 +1,12 @@
 #include "base/escape.h"
 #include "base/intern.h"
+#include "proto/goroutine_lists.h"
 #include "proto/response.h"
 #include "proto/stackpeek.pb-c.h"
 
 // A message is closed once its estimated size passes this.
 #define PART_SIZE (512 * KIB)
-enum { ITEM_SIZE = 32 };
+enum { ITEM_SIZE = 32, GOROUTINES_PER_LIST = 2048 };
 
 struct encoder {
     uint64_t id;
@@ -19,6 +20,8 @@ struct encoder {
     VEC(Stackpeek__V1__Location *) locations;
     VEC(Stackpeek__V1__Stack *) stacks;
     VEC(Stackpeek__V1__Thread *) threads;
+    VEC(Stackpeek__V1__Goroutines *) goroutines;
+    VEC(Stackpeek__V1__GoroutineTraits *) goroutine_traits;
     struct arena arena;
 };
 
@@ -48,6 +51,8 @@ static void send_part(struct encoder *encoder) {
     MOVE_LIST(encoder, locations);
     MOVE_LIST(encoder, stacks);
     MOVE_LIST(encoder, threads);
+    MOVE_LIST(encoder, goroutines);
+    MOVE_LIST(encoder, goroutine_traits);
     Stackpeek__V1__Response response = STACKPEEK__V1__RESPONSE__INIT;
     response.id = encoder->id;
     response.body_case = STACKPEEK__V1__RESPONSE__BODY_PROCESS;
@@ -103,6 +108,7 @@ static void add_location(struct encoder *encoder, const struct location *locatio
         frame->function = string_index(encoder, source->function);
         frame->file = string_index(encoder, source->file);
         frame->line = source->line;
+        frame->kind = source->kind;
         frame->start_line = source->start_line;
     }
 }
@@ -143,6 +149,36 @@ static void add_core(struct encoder *encoder, const struct crash *crash) {
     out->address = crash->address;
 }
 
+static void add_traits(struct encoder *encoder, const struct goroutine_traits *traits) {
+    make_room(encoder, (1 + traits->label_count) * ITEM_SIZE);
+    Stackpeek__V1__GoroutineTraits *out =
+        ADD(encoder, goroutine_traits, Stackpeek__V1__GoroutineTraits,
+            STACKPEEK__V1__GOROUTINE_TRAITS__INIT);
+    out->state = traits->state;
+    out->wait_reason = string_index(encoder, traits->wait_reason);
+    out->awaited = traits->awaited;
+    out->creator = traits->creator;
+    out->system = traits->is_system;
+    out->locked = traits->is_locked;
+    out->labels = ARENA_NEW(&encoder->arena, uint32_t, 2 * traits->label_count);
+    for (size_t i = 0; i < traits->label_count; i++) {
+        out->labels[out->n_labels++] = string_index(encoder, traits->labels[i].key);
+        out->labels[out->n_labels++] = string_index(encoder, traits->labels[i].value);
+    }
+}
+
+static void add_goroutines(struct encoder *encoder, const struct goroutine *goroutines,
+                           size_t count, size_t stack) {
+    for (size_t first = 0; first < count; first += GOROUTINES_PER_LIST) {
+        size_t part = MIN(count - first, GOROUTINES_PER_LIST);
+        make_room(encoder, (1 + part) * ITEM_SIZE);
+        Stackpeek__V1__Goroutines *out =
+            ADD(encoder, goroutines, Stackpeek__V1__Goroutines, STACKPEEK__V1__GOROUTINES__INIT);
+        out->stack = (uint32_t)stack;
+        goroutines_to_lists(goroutines + first, part, &encoder->arena, out);
+    }
+}
+
 static void add_header(struct encoder *encoder, const struct process *process) {
     Stackpeek__V1__Process *part = &encoder->part;
     string_index(encoder, "");
@@ -165,8 +201,13 @@ void response_encode_process(uint64_t id, const struct process *process, struct 
         add_module(&encoder, module);
     vec_each (location, &process->locations)
         add_location(&encoder, location);
+    vec_each (traits, &process->goroutine_traits)
+        add_traits(&encoder, traits);
     vec_each (stack, &process->stacks) {
         add_stack(&encoder, stack);
+        if (stack->goroutine_count)
+            add_goroutines(&encoder, process->goroutines.items + stack->first_goroutine,
+                           stack->goroutine_count, (size_t)(stack - process->stacks.items));
         for (size_t i = 0; i < stack->thread_count; i++)
             add_thread(&encoder, &process->threads.items[stack->first_thread + i],
                        (size_t)(stack - process->stacks.items));
@@ -177,6 +218,8 @@ void response_encode_process(uint64_t id, const struct process *process, struct 
     vec_free(&encoder.locations);
     vec_free(&encoder.stacks);
     vec_free(&encoder.threads);
+    vec_free(&encoder.goroutines);
+    vec_free(&encoder.goroutine_traits);
 }
 
 void response_encode_error(uint64_t id, pid_t pid, const struct error *error, bool done,

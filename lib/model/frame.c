@@ -10,6 +10,12 @@ const char *frame_method_name(enum frame_method method) {
     return names[method];
 }
 
+const char *frame_kind_name(enum frame_kind kind) {
+    static const char *const names[FRAME_KIND_COUNT] = {
+        [FRAME_GO] = "go", [FRAME_GO_RUNTIME] = "go_runtime", [FRAME_GO_WRAPPER] = "go_wrapper"};
+    return names[kind];
+}
+
 static const struct {
     const char *name, *explanation;
 } ends[END_COUNT] = {

@@ -50,7 +50,7 @@ static inline uint64_t frame_lookup_pc(const struct frame *frame) {
     return frame->pc - frame->is_return_address;
 }
 
-// The numbers are those of the wire's SourceFrame.Kind.
+// The numbers are those of the wire's Frame.Kind.
 enum frame_kind {
     FRAME_NATIVE,
     FRAME_GO,
@@ -81,6 +81,7 @@ struct source_frame_list {
 
 // The names used in JSON.
 const char *frame_method_name(enum frame_method method);
+const char *frame_kind_name(enum frame_kind kind); // NULL for native code
 const char *stack_end_name(enum stack_end end);
 // A phrase for people.
 const char *stack_end_explanation(enum stack_end end);

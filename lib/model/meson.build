@@ -4,6 +4,7 @@ sources += files(
   'crash.c',
   'frame.c',
   'redact.c',
+  'goroutine.c',
   'request.c',
   'rights.c',
   'snapshot.c',

@@ -3,6 +3,8 @@
 static void remove_addresses(struct process *process) {
     vec_each (module, &process->modules)
         module->start = 0;
+    vec_each (goroutine, &process->goroutines)
+        goroutine->wait_address = 0;
     vec_each (location, &process->locations) {
         location->address = 0;
         location->hides_address = true;
@@ -12,6 +14,8 @@ static void remove_addresses(struct process *process) {
 static void remove_data(struct process *process) {
     vec_each (module, &process->modules)
         module->path = path_base(module->path);
+    vec_each (traits, &process->goroutine_traits)
+        traits->label_count = 0;
     process->notes.count = 0; // they name files
 }
 

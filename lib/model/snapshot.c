@@ -9,6 +9,8 @@ void process_free(struct process *process) {
     vec_free(&process->locations);
     vec_free(&process->stacks);
     vec_free(&process->threads);
+    vec_free(&process->goroutines);
+    vec_free(&process->goroutine_traits);
     vec_free(&process->notes);
     arena_free(&process->arena);
     free(process);

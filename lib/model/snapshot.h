@@ -7,6 +7,7 @@
 #include "base/vec.h"
 #include "model/crash.h"
 #include "model/frame.h"
+#include "model/goroutine.h"
 #include "model/thread.h"
 
 struct module_info {
@@ -26,12 +27,13 @@ struct location {
     struct source_frames frames; // none if nothing is known
 };
 
-// Threads with the same frames share one.
+// Threads and goroutines with the same frames share one.
 struct stack {
     const uint32_t *locations; // indexes, innermost first
     size_t depth;
     enum stack_end end;
     size_t first_thread, thread_count;
+    size_t first_goroutine, goroutine_count; // in order of id
 };
 
 struct process {
@@ -43,9 +45,11 @@ struct process {
     struct crash crash;
     VEC(struct module_info) modules;
     VEC(struct location) locations;
-    VEC(struct stack) stacks;   // running ones first, then the most crowded
-    VEC(struct thread) threads; // in the order of their stacks
-    VEC(const char *) notes;    // problems that cost names or lines
+    VEC(struct stack) stacks;         // running ones first, then the most crowded
+    VEC(struct thread) threads;       // those of a stack are together
+    VEC(struct goroutine) goroutines; // the same
+    VEC(struct goroutine_traits) goroutine_traits;
+    VEC(const char *) notes; // problems that cost names or lines
     struct arena arena;
 };
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "report/crash.h"
+#include "report/json_goroutines.h"
 #include "report/json_members.h"
 
 #define OPENING "{\"version\": 1"
@@ -28,7 +29,7 @@ static void write_location(struct buffer *out, const struct location *location, 
         text_member(out, "file", frame->file);
         known_number_member(out, "line", frame->line);
         known_number_member(out, "start_line", frame->start_line);
-
+        text_member(out, "kind", frame_kind_name(frame->kind));
         if (location->is_signal)
             flag_member(out, "signal", true);
         text_member(out, "method", has_method ? frame_method_name(location->method) : NULL);
@@ -50,7 +51,8 @@ static void write_thread(struct buffer *out, const struct thread *thread) {
 }
 
 static void write_stack(const struct process *process, const struct stack *stack,
-                        const struct location_texts *texts, struct output *output) {
+                        const struct location_texts *texts, const struct location_texts *traits,
+                        struct output *output) {
     struct buffer *out = &output->text;
     buffer_text(out, "{\"threads\": [");
     for (size_t i = 0; i < stack->thread_count; i++) {
@@ -58,7 +60,9 @@ static void write_stack(const struct process *process, const struct stack *stack
         write_thread(out, &process->threads.items[stack->first_thread + i]);
         output_drain(output);
     }
-    buffer_text(out, "],\n   \"frames\": [");
+    buffer_text(out, "],");
+    json_goroutines(process, stack, traits, output);
+    buffer_text(out, "\n   \"frames\": [");
     for (size_t i = 0; i < stack->depth; i++) {
         if (i)
             buffer_char(out, ',');
@@ -108,7 +112,7 @@ static void write_process_header(struct buffer *out, const struct process *proce
 
 static void write_process(const struct process *process, struct output *output) {
     struct buffer *out = &output->text;
-    struct location_texts texts = {0};
+    struct location_texts texts = {0}, traits = json_goroutine_traits(process);
     vec_each (location, &process->locations) {
         const char *module =
             location->module ? path_base(process->modules.items[location->module - 1].path) : NULL;
@@ -119,10 +123,11 @@ static void write_process(const struct process *process, struct output *output) 
     buffer_text(out, ",\n  \"stacks\": [");
     vec_each (stack, &process->stacks) {
         next_item(out, stack == process->stacks.items, "  ");
-        write_stack(process, stack, &texts, output);
+        write_stack(process, stack, &texts, &traits, output);
     }
     buffer_text(out, "]}");
     location_texts_free(&texts);
+    location_texts_free(&traits);
 }
 
 void report_json(const struct snapshot *snapshot, struct output *output) {

@@ -1,7 +1,5 @@
 #include "report/json_members.h"
 
-#include <inttypes.h>
-
 #include "base/escape.h"
 
 void member_key(struct buffer *out, const char *name) {
@@ -31,7 +29,11 @@ void flag_member(struct buffer *out, const char *name, bool value) {
 
 void address_member(struct buffer *out, const char *name, uint64_t value) {
     member_key(out, name);
-    buffer_format(out, "\"0x%" PRIx64 "\"", value);
+    buffer_text(out, "\"0x");
+    size_t count = howmany(64 - (size_t)__builtin_clzll(value | 1), 4);
+    for (char *digits = buffer_extend(out, count); count--; value /= 16)
+        digits[count] = "0123456789abcdef"[value % 16];
+    buffer_char(out, '"');
 }
 
 void next_item(struct buffer *out, bool is_first, const char *indent) {

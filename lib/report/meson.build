@@ -6,7 +6,9 @@ sources += files(
   'inspect_go.c',
   'json.c',
   'json_members.c',
+  'json_goroutines.c',
   'output.c',
   'text.c',
+  'text_goroutines.c',
   'text_threads.c',
 )

@@ -7,7 +7,8 @@
 struct output {
     int fd;
     bool has_colour;
-    int error; // errno of the first write that failed
+    bool shows_go_runtime; // in text: its own goroutines and frames, and wrappers
+    int error;             // errno of the first write that failed
     struct buffer text;
 };
 

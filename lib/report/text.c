@@ -4,6 +4,7 @@
 
 #include "report/crash.h"
 #include "report/fold.h"
+#include "report/text_goroutines.h"
 #include "report/text_threads.h"
 
 // As wide as "  #123  ".
@@ -26,23 +27,25 @@ static void write_function(const struct pen *pen, const struct source_frame *fra
 
 // Leaves the last line open.
 static void write_frames(const struct pen *pen, struct source_frames frames, const char *indent,
-                         bool has_full_path) {
+                         bool has_full_path, bool is_brief) {
     if (!frames.count)
         write_function(pen, &(struct source_frame){0}, false, false);
-    for (size_t i = 0; i < frames.count; i++) {
-        if (i)
+    for (size_t i = 0, shown = 0; i < frames.count; i++) {
+        if (is_brief && is_go_machinery(&frames.items[i]))
+            continue;
+        if (shown++)
             buffer_format(pen->out, "\n%s", indent);
         write_function(pen, &frames.items[i], i + 1 < frames.count, has_full_path);
     }
 }
 
 static void write_location(const struct pen *pen, const struct process *process,
-                           const struct location *location) {
+                           const struct location *location, bool is_brief) {
     struct source_frames frames = location->frames;
     if (location->is_signal) {
         pen_write(pen, STYLE_WARNING, "<signal handler called>");
     } else {
-        write_frames(pen, frames, INDENT, false);
+        write_frames(pen, frames, INDENT, false, is_brief);
         pen_style(pen, STYLE_FAINT);
         if (!location->module && !location->hides_address) {
             buffer_format(pen->out, " (0x%" PRIx64 ")", location->address);
@@ -65,7 +68,8 @@ static void write_location(const struct pen *pen, const struct process *process,
 struct printer {
     struct pen pen;
     const struct process *process;
-    struct location_texts texts;
+    struct location_texts texts; // each location whole, and then with goroutines each in brief
+    VEC(uint32_t) shown;
     VEC(struct fold) folds;
 };
 
@@ -127,6 +131,22 @@ static void write_stack_frames(struct printer *printer, const struct stack *stac
     }
 }
 
+// Leaves out what Go's own traceback does.
+static void write_brief_frames(struct printer *printer, const struct stack *stack) {
+    const struct process *process = printer->process;
+    const struct location *locations = process->locations.items;
+    size_t whole = whole_locations(process, stack);
+    printer->shown.count = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
+        uint32_t index = stack->locations[i];
+        if (i < whole || (i && starts_panic(&locations[stack->locations[i - 1]])))
+            vec_push(&printer->shown, index);
+        else if (!has_only_go_machinery(&locations[index]))
+            vec_push(&printer->shown, index + (uint32_t)process->locations.count);
+    }
+    write_stack_frames(printer, &(struct stack){printer->shown.items, printer->shown.count});
+}
+
 static void write_end(struct printer *printer, const struct stack *stack,
                       const struct thread *threads) {
     if (stack->end == END_COMPLETE)
@@ -143,11 +163,15 @@ static void write_end(struct printer *printer, const struct stack *stack,
 
 static void write_process(const struct process *process, struct output *output) {
     struct printer printer = {{&output->text, output->has_colour}, process};
-    vec_each (location, &process->locations) {
-        write_location(&(struct pen){&printer.texts.text, output->has_colour}, process, location);
-        location_texts_close(&printer.texts);
-    }
+    bool is_brief = process->goroutines.count && !output->shows_go_runtime;
+    for (int pass = 0; pass <= is_brief; pass++)
+        vec_each (location, &process->locations) {
+            write_location(&(struct pen){&printer.texts.text, output->has_colour}, process,
+                           location, pass);
+            location_texts_close(&printer.texts);
+        }
     write_process_heading(&printer.pen, process);
+    write_goroutine_totals(&printer.pen, process, output->shows_go_runtime);
     write_crash_text(&printer.pen, process);
     vec_each (note, &process->notes) {
         pen_write(&printer.pen, STYLE_WARNING, "note: ");
@@ -156,13 +180,20 @@ static void write_process(const struct process *process, struct output *output) 
     }
     vec_each (stack, &process->stacks) {
         const struct thread *threads = process->threads.items + stack->first_thread;
+        if (is_brief && is_only_runtime(process, stack))
+            continue;
         buffer_char(&output->text, '\n');
-        write_threads_heading(&printer.pen, threads, stack->thread_count);
-        write_stack_frames(&printer, stack);
+        if (stack->goroutine_count)
+            write_goroutines_heading(&printer.pen, process, stack);
+        if (stack->thread_count)
+            write_threads_heading(&printer.pen, threads, stack->thread_count);
+        (is_brief ? write_brief_frames : write_stack_frames)(&printer, stack);
         write_end(&printer, stack, threads);
+        write_goroutines_footing(&printer.pen, process, stack);
         output_drain(output);
     }
     location_texts_free(&printer.texts);
+    vec_free(&printer.shown);
     vec_free(&printer.folds);
 }
 
@@ -176,7 +207,7 @@ void report_text(const struct snapshot *snapshot, struct output *output) {
 
 void report_address_text(uint64_t address, struct source_frames frames, struct output *output) {
     buffer_format(&output->text, "0x%" PRIx64 "\n  ", address);
-    write_frames(&(struct pen){&output->text, output->has_colour}, frames, "  ", true);
+    write_frames(&(struct pen){&output->text, output->has_colour}, frames, "  ", true, false);
     buffer_char(&output->text, '\n');
     output_drain(output);
 }

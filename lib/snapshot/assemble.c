@@ -2,6 +2,7 @@
 
 #include <seccomp.h>
 
+#include "snapshot/go_assemble.h"
 #include "symbolize/symbolize.h"
 
 struct assembly {
@@ -69,7 +70,8 @@ static struct location locate(struct assembly *assembly, const struct frame *fra
     return location;
 }
 
-static struct stack make_stack(struct assembly *assembly, const struct trace *trace) {
+static struct stack make_stack(void *context, const struct trace *trace) {
+    struct assembly *assembly = context;
     struct process *process = assembly->process;
     uint32_t *locations = ARENA_NEW(&process->arena, uint32_t, trace->frames.count);
     for (size_t i = 0; i < trace->frames.count; i++) {
@@ -197,6 +199,9 @@ struct process *assemble_process(struct process_view *view, const struct request
                                 .deadline = deadline,
                                 .location_of = NEW_ARRAY(uint32_t, view->frame_table.frames.count)};
     add_thread_stacks(&assembly);
+    if (view->census)
+        assemble_goroutines(process, view->census, (struct stack_maker){make_stack, &assembly});
+    view_drop_census(view);
     add_notes(&assembly);
     free(assembly.location_of);
     map_free(&assembly.module_of);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "snapshot/copied_memory.h"
+#include "snapshot/go_capture.h"
 
 // Nearly every stack fits the first size. A freeze starts larger, since all would have to be
 // redone.
@@ -14,6 +14,7 @@ struct capture {
     struct process_view *view;
     const struct request *request;
     struct walk walk;
+    struct go_capture go;
     bool wants_survey, has_resurveyed;
     int looks; // those that are over
     int64_t pause;
@@ -96,7 +97,7 @@ static void walk_copy(struct capture *capture, const struct thread_copy *copy,
                       struct thread_record *record) {
     struct walk *walk = &capture->walk;
     struct copied_memory memory = copied_memory_of(copy, &record->look);
-    walk_stack(&capture->view->unwinder, &copy->registers, &memory.memory, walk);
+    go_walk_thread(&capture->go, &memory, walk);
     enum stack_end end = walk->end;
     if (end != END_COMPLETE && copy->failure)
         end = copy->failure;
@@ -129,9 +130,14 @@ static void take_copy(void *context, const struct thread_copy *copy) {
     record->stamp = may_improve(record->trace.end) || record->needs_look ? 0 : copy->stamp;
 }
 
+static void while_frozen(void *context) {
+    go_capture_frozen(&((struct capture *)context)->go);
+}
+
 // False if no thread needed it.
 static bool look_once(struct capture *capture) {
     struct process_view *view = capture->view;
+    go_capture_advance(&capture->go);
     bool any = false;
     vec_each (record, &view->threads)
         any |= record->needs_look;
@@ -146,6 +152,8 @@ static bool look_once(struct capture *capture) {
         }
     struct look_plan plan = {capture->request->stop, capture->request->engine, take_copy,
                              .context = capture};
+    if (capture->request->stop == STOP_FREEZE && capture->go.runtimes.count)
+        plan.while_frozen = while_frozen;
     int64_t pause = view->target->look(view->target, looks.items, looks.count, &plan);
     capture->pause = MAX(capture->pause, pause);
     vec_free(&looks);
@@ -182,11 +190,17 @@ static bool select_threads(struct capture *capture, struct error *error) {
                    request->threads.count > 1 ? ", nor any of the others" : "");
 }
 
+static void forget_goroutines(struct capture *capture) {
+    go_capture_reset(&capture->go);
+    view_drop_census(capture->view);
+}
+
 enum attempt { ATTEMPT_DONE, ATTEMPT_FAILED, ATTEMPT_PROGRAM_CHANGED };
 
 static enum attempt attempt_capture(struct capture *capture, struct error *error) {
     struct process_view *view = capture->view;
     struct target *target = view->target;
+    forget_goroutines(capture);
     // While no thread runs, none is started and no mapping changes.
     bool is_unchanged = view->threads.count && !view_restamp(view);
     if ((!is_unchanged && !view_survey(view, error)) || !select_threads(capture, error))
@@ -202,16 +216,18 @@ static enum attempt attempt_capture(struct capture *capture, struct error *error
         capture->has_resurveyed = true;
         if (!target->is_same_program(target))
             return ATTEMPT_PROGRAM_CHANGED;
+        forget_goroutines(capture);
         if (!view_survey(view, error))
             return ATTEMPT_FAILED;
     }
+    go_capture_finish(&capture->go);
     return !capture->looks || target->is_same_program(target) ? ATTEMPT_DONE
                                                               : ATTEMPT_PROGRAM_CHANGED;
 }
 
 bool capture_threads(struct process_view *view, const struct request *request, int64_t *pause,
                      struct error *error) {
-    struct capture capture = {view, request};
+    struct capture capture = {view, request, .go = {view, request}};
     enum attempt result = ATTEMPT_PROGRAM_CHANGED;
     for (int i = 0; i < PROGRAMS_MAX && result == ATTEMPT_PROGRAM_CHANGED; i++) {
         capture.wants_survey = capture.has_resurveyed = false;
@@ -221,6 +237,7 @@ bool capture_threads(struct process_view *view, const struct request *request, i
                 record->stamp = 0;
     }
     vec_free(&capture.walk.frames);
+    go_capture_reset(&capture.go);
     *pause = capture.pause;
     if (result == ATTEMPT_PROGRAM_CHANGED)
         return fail(error, "the process called exec again and again during the snapshot");

@@ -1,5 +1,7 @@
 #include "snapshot/view.h"
 
+#include "snapshot/census.h"
+
 void view_init(struct process_view *view, struct target *target, struct module_cache *modules,
                uint64_t search_key) {
     view->target = target;
@@ -15,7 +17,13 @@ static void free_threads(struct process_view *view) {
     map_free(&view->thread_index);
 }
 
+void view_drop_census(struct process_view *view) {
+    census_free(view->census);
+    view->census = NULL;
+}
+
 void view_free(struct process_view *view) {
+    view_drop_census(view);
     free_threads(view);
     vec_free(&view->frame_table.frames);
     map_free(&view->frame_table.ids);

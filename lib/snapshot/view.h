@@ -37,6 +37,7 @@ struct process_view {
     char name[THREAD_NAME_SIZE];
     VEC(struct thread_record) threads;
     struct map thread_index; // tid to index + 1
+    struct census *census;   // of goroutines, from a capture to its assembly; NULL without Go
 };
 
 // The view may not move afterwards. `search_key` is as for module_cache_get.
@@ -44,6 +45,8 @@ void view_init(struct process_view *view, struct target *target, struct module_c
                uint64_t search_key);
 void view_free(struct process_view *view);
 size_t view_size(const struct process_view *view);
+
+void view_drop_census(struct process_view *view);
 
 // Brings the list of threads and the mappings up to date.
 bool view_survey(struct process_view *view, struct error *error);

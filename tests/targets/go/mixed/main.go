@@ -1,0 +1,46 @@
+// Stacks that go from Go into C and back into Go. It prints "ready" once they are in place.
+package main
+
+/*
+#cgo CFLAGS: -O2 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls
+#cgo LDFLAGS: -pthread
+void c_sleep(void);
+void c_relay(int depth);
+void c_start_thread(void);
+*/
+import "C"
+
+import (
+	"os"
+	"time"
+)
+
+var never = make(chan int)
+
+// goRelay goes back into C `depth` more times, and then waits: in Go, or in C if it is negative.
+//
+//export goRelay
+func goRelay(depth C.int) {
+	switch {
+	case depth > 0:
+		C.c_relay(depth - 1)
+	case depth < 0:
+		C.c_sleep()
+	default:
+		<-never
+	}
+}
+
+func sleepInC()        { C.c_sleep() }
+func parkInCallback()  { C.c_relay(1) }
+func sleepInCallback() { C.c_relay(-1) }
+
+func main() {
+	go sleepInC()
+	go parkInCallback()
+	go sleepInCallback()
+	C.c_start_thread()
+	time.Sleep(200 * time.Millisecond)
+	os.Stdout.WriteString("ready\n")
+	os.Stdin.Read(make([]byte, 1))
+}

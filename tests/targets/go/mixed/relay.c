@@ -1,0 +1,24 @@
+// The C half. Its frames are found through rbp, which Go must be seen to save.
+#include <pthread.h>
+#include <unistd.h>
+
+#include "_cgo_export.h"
+
+__attribute__((noinline)) void c_sleep(void) {
+    for (;;)
+        pause();
+}
+
+__attribute__((noinline)) void c_relay(int depth) {
+    goRelay(depth);
+}
+
+static void *c_thread(void *unused) {
+    c_relay(0);
+    return unused;
+}
+
+void c_start_thread(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, c_thread, NULL);
+}
