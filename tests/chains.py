@@ -8,11 +8,15 @@ RUNNING = ["spinning", "clock"]
 def start_chains(start, program, roles, **how):
     """The pid, and each thread's return addresses by its name, once all have settled."""
     process = start(program, *roles, ready=None, **how)
-    lines = [read_line(process).split() for _ in range(len(roles) + 1)]
+    lines = [read_line(process) for _ in range(len(roles) + 1)]
     running = len(set(roles) & set(RUNNING))
     wait_until(lambda: running == sum(thread_state(process.pid, tid) != "S"
                                       for tid in thread_ids(process.pid)))
-    return process.pid, {name: [int(word, 16) for word in words] for name, *words in lines}
+    return process.pid, parse_chains(lines)
+
+
+def parse_chains(lines):
+    return {name: [int(word, 16) for word in words] for name, *words in map(str.split, lines)}
 
 
 def frame_addresses(thread):

@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parent.parent
 TARGETS = ROOT / "tests" / "targets"
 # Ids that need no entry in /etc/passwd.
 USER, OTHER_USER = 61001, 61002
+# gcc-multilib, which would supply the kernel's headers, conflicts with cross compilers.
+I386 = "-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"
 
 
 def as_user(user=None, caps=(), groups=()):

@@ -18,6 +18,11 @@
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
+// Arithmetic on a 32-bit machine's addresses wraps at 32 bits.
+static inline uint64_t wrap_to_word(uint64_t value, size_t word_size) {
+    return word_size == 4 ? (uint32_t)value : value;
+}
+
 static inline bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }

@@ -48,7 +48,7 @@ uint64_t cfi_read_pointer(const struct cfi_section *section, struct cursor *curs
     default:
         cursor_fail(cursor);
     }
-    return base + read_number(section, cursor, encoding);
+    return wrap_to_word(base + read_number(section, cursor, encoding), section->word_size);
 }
 
 struct record {

@@ -44,7 +44,7 @@ static void push_register_plus_offset(struct evaluator *e, uint64_t number) {
 }
 
 static void dereference(struct evaluator *e, size_t size) {
-    uint64_t address = pop(e), value = 0;
+    uint64_t address = wrap_to_word(pop(e), e->context->word_size), value = 0;
     if (!size || size > e->context->word_size)
         stop(e, CFI_DAMAGED);
     else if (e->result == CFI_OK && !memory_read_word(e->context->memory, address, size, &value))
@@ -188,6 +188,6 @@ enum cfi_result cfi_evaluate(struct bytes expression, const struct cfi_context *
             return CFI_DAMAGED;
         execute(&e);
     }
-    *value = pop(&e);
+    *value = wrap_to_word(pop(&e), context->word_size);
     return e.code.failed ? CFI_DAMAGED : e.result;
 }

@@ -23,7 +23,7 @@ struct cfi_recipe *cfi_recipe_new(struct arena *arena, const struct arch *arch,
         else if (rule->kind == RULE_SAME_VALUE)
             recipe->kept |= bit;
         else if (rule->kind == RULE_UNSPECIFIED)
-            recipe->kept |= arch->callee_saved & bit;
+            recipe->kept |= number == arch->link && arch->link ? bit : arch->callee_saved & bit;
     }
     return recipe;
 }
@@ -60,8 +60,8 @@ enum cfi_result cfi_recipe_apply(const struct cfi_recipe *recipe, const struct a
     enum cfi_result result = follow(&recipe->cfa, context, NULL, &cfa);
     if (result != CFI_OK)
         return result;
-    *caller = *context->registers;
-    caller->known &= recipe->kept;
+    memcpy(caller->values, context->registers->values, arch->register_count * sizeof cfa);
+    caller->known = context->registers->known & recipe->kept;
     registers_set(caller, arch->sp, cfa);
     for (size_t i = 0; i < recipe->count; i++) {
         const struct cfi_restore *restore = &recipe->restores[i];
@@ -72,7 +72,9 @@ enum cfi_result cfi_recipe_apply(const struct cfi_recipe *recipe, const struct a
             return result;
     }
     if (!registers_has(caller, recipe->return_register))
-        return CFI_DAMAGED;
+        return arch->link ? CFI_UNKNOWN_REGISTER : CFI_DAMAGED;
     registers_set(caller, arch->pc, caller->values[recipe->return_register]);
+    if (arch->link && recipe->return_register == arch->link) // the call overwrote it
+        registers_forget(caller, arch->link);
     return CFI_OK;
 }

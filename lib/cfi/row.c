@@ -111,7 +111,7 @@ static void execute_extended(struct machine *machine, uint8_t operation) {
     struct cfi_rule *cfa = &machine->row.cfa;
     switch (operation) {
     case DW_CFA_nop:
-    case DW_CFA_GNU_window_save: // means something on SPARC and arm64 only
+    case DW_CFA_GNU_window_save: // on arm64 the return address is signed; we strip them all
         break;
     case DW_CFA_GNU_args_size:
         machine->row.arguments_size = cursor_uleb(code);

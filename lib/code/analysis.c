@@ -246,6 +246,23 @@ static bool row_of_shape(const struct arch *arch, const struct frame_shape *shap
     return true;
 }
 
+static bool find_signal_row(const struct image *image, uint64_t pc, struct cfi_row *row) {
+    const struct arch *arch = image->arch;
+    const struct signal_return *at = arch->signal_returns;
+    while (at->size && !bytes_equal(bytes_slice(image_bytes_at(image, pc - at->pc), 0, at->size),
+                                    (struct bytes){(const uint8_t *)at->code, at->size}))
+        at++;
+    if (!at->size)
+        return false;
+    row->is_signal_frame = true;
+    row->cfa = (struct cfi_rule){.kind = RULE_REGISTER, .base = arch->sp};
+    for (unsigned number = 0; number < arch->register_count; number++)
+        row->registers[number] =
+            (struct cfi_rule){.kind = RULE_AT_CFA_OFFSET,
+                              .offset = at->context + arch->word_size * arch->signal_slots[number]};
+    return true;
+}
+
 // The ways are tried in order of how little they assume.
 bool code_find_row(struct code_analysis *analysis, uint64_t pc, bool is_return_address,
                    struct cfi_row *row) {
@@ -253,11 +270,9 @@ bool code_find_row(struct code_analysis *analysis, uint64_t pc, bool is_return_a
     const struct arch *arch = program->arch;
     uint64_t address = pc - is_return_address;
     *row = (struct cfi_row){.start = address, .end = address + 1, .return_register = arch->pc};
-    if (!begin(analysis, address))
-        return false;
-    if (program->set->find_signal_row(program->image, pc, row))
+    if (find_signal_row(program->image, pc, row))
         return true;
-    if (is_return_address && !follows_call(program, pc))
+    if (!begin(analysis, address) || (is_return_address && !follows_call(program, pc)))
         return false;
     if (program->set->is_outermost(program->image, pc, is_return_address)) {
         row->cfa = (struct cfi_rule){.kind = RULE_REGISTER, .base = arch->sp};

@@ -74,8 +74,6 @@ struct instruction_set {
     uint64_t (*first_callee)(const struct image *image);
     // Whether `pc` is between a clone and the branch that parts the new thread from its parent.
     bool (*follows_clone)(const struct image *image, uint64_t pc);
-    // Fills in the rules if `pc` is in the trampoline that a signal handler returns to.
-    bool (*find_signal_row)(const struct image *image, uint64_t pc, struct cfi_row *row);
     // Visits what `code` seems to call or take the address of. It does not decode, so it is fast
     // and sometimes mistaken.
     void (*each_reference)(const struct image *image, struct bytes code, uint64_t address,

@@ -108,27 +108,6 @@ static bool is_outermost(const struct image *image, uint64_t pc, bool is_return_
            address < clone.child_end;
 }
 
-static bool is_sigreturn(const struct image *image, uint64_t address) {
-    return HOLDS(image, address, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
-           HOLDS(image, address, "\xb8\x0f\0\0\0\x0f\x05");
-}
-
-// The handler's return leaves sp at a ucontext, whose registers follow its flags, link and stack.
-static bool find_signal_row(const struct image *image, uint64_t pc, struct cfi_row *row) {
-    static const uint8_t order[] = {R8,  R9,  R10, R11, R12, R13, R14, R15, RDI,
-                                    RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP};
-    bool is_at_syscall = HOLDS(image, pc, "\x0f\x05") &&
-                         (is_sigreturn(image, pc - 7) || is_sigreturn(image, pc - 5));
-    if (!is_at_syscall && !is_sigreturn(image, pc))
-        return false;
-    row->is_signal_frame = true;
-    row->cfa = (struct cfi_rule){.kind = RULE_REGISTER, .base = RSP};
-    for (unsigned i = 0; i < COUNT_OF(order); i++)
-        row->registers[order[i]] =
-            (struct cfi_rule){.kind = RULE_AT_CFA_OFFSET, .offset = 40 + 8 * i};
-    return true;
-}
-
 // Visits the 32-bit operands that lie `skip` bytes after each `opcode`, relative to their end.
 static void each_relative(struct bytes code, uint64_t address, uint8_t opcode, size_t skip,
                           reference_visitor *visit, void *context) {
@@ -168,6 +147,5 @@ const struct instruction_set instruction_set_x86_64 = {
     .is_outermost = is_outermost,
     .first_callee = first_callee,
     .follows_clone = follows_clone,
-    .find_signal_row = find_signal_row,
     .each_reference = each_reference,
 };

@@ -33,9 +33,10 @@ static struct stream stream_of(const struct section *section) {
     struct cursor cursor = cursor_at(section->data, 0);
     struct stream stream = {.format = cursor_u32(&cursor)};
     if (section->flags & SHF_COMPRESSED) {
-        cursor_u32(&cursor); // reserved
-        stream.inflated_size = cursor_u64(&cursor);
-        cursor_u64(&cursor); // alignment
+        size_t word = section->is_32_bit ? 4 : 8;
+        cursor = cursor_at(section->data, word);
+        stream.inflated_size = cursor_unsigned(&cursor, word);
+        cursor_unsigned(&cursor, word); // alignment
     } else {
         stream.format = COMPRESS_ZLIB; // those four bytes spell it
         stream.inflated_size = __builtin_bswap64(cursor_u64(&cursor));

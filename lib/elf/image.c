@@ -25,6 +25,7 @@ static void read_sections(struct image *image) {
         vec_push(&image->sections, {.name = bytes_string(names, header.sh_name) ?: "",
                                     .type = header.sh_type,
                                     .link = header.sh_link,
+                                    .is_32_bit = image->arch->word_size == 4,
                                     .flags = header.sh_flags,
                                     .address = header.sh_addr,
                                     .size = header.sh_size,
@@ -56,38 +57,15 @@ static void read_build_id(struct image *image) {
                 build_id_in(bytes_slice(image->file, segment->offset, segment->file_size));
 }
 
-static const char *machine_name(uint16_t machine) {
-    switch (machine) {
-    case EM_386:
-        return "i386";
-    case EM_X86_64:
-        return "x32";
-    case EM_ARM:
-        return "arm";
-    case EM_AARCH64:
-        return "arm64";
-    case EM_RISCV:
-        return "RISC-V";
-    case EM_PPC64:
-        return "ppc64";
-    case EM_S390:
-        return "s390";
-    default:
-        return "unknown";
-    }
-}
-
 static bool parse(struct image *image, struct error *error) {
     elf_version(EV_CURRENT);
     image->elf = elf_memory((char *)image->file.data, image->file.size);
     GElf_Ehdr header;
     if (!gelf_getehdr(image->elf, &header))
         return fail(error, "not an ELF file");
-    image->arch = arch_of_elf(header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4);
-    if (!image->arch || header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return fail_as(error, ERROR_UNSUPPORTED,
-                       "the %s architecture (ELF machine %u) is not supported",
-                       machine_name(header.e_machine), header.e_machine);
+    image->arch = arch_of_elf_header(image->file, error);
+    if (!image->arch)
+        return false;
     image->type = header.e_type;
     image->entry = header.e_entry;
     read_segments(image);

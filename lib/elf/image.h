@@ -18,6 +18,7 @@ struct section {
     uint32_t type, link;
     uint64_t flags, address, size;
     struct bytes data; // empty if the file does not hold it
+    bool is_32_bit;
 };
 
 // Addresses are the file's own virtual addresses. Every view lives as long as the image.

@@ -4,16 +4,27 @@
 // than all the rest of a small snapshot.
 struct symbol_table {
     struct bytes entries, names;
-    size_t count;
+    size_t count, entry_size;
     uint64_t low, span, largest;
     unsigned shift;
     uint32_t *buckets, *next; // entry indexes; entry 0 is never a symbol, and ends a chain
 };
 
-static Elf64_Sym entry_at(const struct symbol_table *table, size_t index) {
+static inline Elf64_Sym entry_at(const struct symbol_table *table, size_t index) {
+    const uint8_t *at = table->entries.data + index * table->entry_size;
     Elf64_Sym entry;
-    memcpy(&entry, table->entries.data + index * sizeof entry, sizeof entry);
-    return entry;
+    Elf32_Sym narrow;
+    if (table->entry_size == sizeof entry)
+        return *(Elf64_Sym *)memcpy(&entry, at, sizeof entry);
+    memcpy(&narrow, at, sizeof narrow);
+    return (Elf64_Sym){narrow.st_name,  narrow.st_info,  narrow.st_other,
+                       narrow.st_shndx, narrow.st_value, narrow.st_size};
+}
+
+// NULL for Arm's $x and $d, which only mark where code and data begin.
+static const char *name_of(const struct symbol_table *table, const Elf64_Sym *entry) {
+    const char *name = bytes_string(table->names, entry->st_name);
+    return name && *name == '$' && !entry->st_size ? NULL : name;
 }
 
 // Assembly often leaves out the type.
@@ -34,11 +45,11 @@ static bool use_section(struct symbol_table *table, const struct image *image, u
 }
 
 // A GNU hash table has no count: the last symbol ends the chain that starts last.
-static uint64_t count_in_gnu_hash(struct bytes hash) {
+static uint64_t count_in_gnu_hash(struct bytes hash, size_t word) {
     struct cursor cursor = cursor_at(hash, 0);
     uint64_t buckets = cursor_u32(&cursor), first = cursor_u32(&cursor);
     uint64_t filter_words = cursor_u32(&cursor), last = 0;
-    cursor_bytes(&cursor, 4 + filter_words * 8);
+    cursor_bytes(&cursor, 4 + filter_words * word);
     for (; buckets && !cursor.failed; buckets--) {
         uint32_t start = cursor_u32(&cursor);
         last = MAX(last, start);
@@ -57,9 +68,10 @@ static bool use_dynamic_segment(struct symbol_table *table, const struct image *
     if (!dynamic)
         return false;
     uint64_t count = 0;
+    size_t word = image->arch->word_size;
     struct cursor cursor = cursor_at(image_bytes_at(image, dynamic->address), 0);
-    for (uint64_t tag; (tag = cursor_u64(&cursor)) != DT_NULL;) {
-        uint64_t address = cursor_u64(&cursor);
+    for (uint64_t tag; (tag = cursor_unsigned(&cursor, word)) != DT_NULL;) {
+        uint64_t address = cursor_unsigned(&cursor, word);
         // glibc's loader relocates these in memory; musl's does not.
         struct bytes data = image_bytes_at(image, address >= bias ? address - bias : address);
         struct cursor hash = cursor_at(data, 4);
@@ -70,9 +82,9 @@ static bool use_dynamic_segment(struct symbol_table *table, const struct image *
         else if (tag == DT_HASH)
             count = cursor_u32(&hash);
         else if (tag == DT_GNU_HASH)
-            count = count_in_gnu_hash(data);
+            count = count_in_gnu_hash(data, word);
     }
-    table->entries = bytes_slice(table->entries, 0, count * sizeof(Elf64_Sym));
+    table->entries = bytes_slice(table->entries, 0, count * table->entry_size);
     return table->entries.size;
 }
 
@@ -105,12 +117,13 @@ static void fill_buckets(struct symbol_table *table) {
 
 struct symbol_table *symbol_table_new(const struct image *image, uint64_t bias) {
     struct symbol_table *table = NEW(struct symbol_table);
+    table->entry_size = image->arch->word_size == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
     if (!use_section(table, image, SHT_SYMTAB) && !use_section(table, image, SHT_DYNSYM) &&
         !use_dynamic_segment(table, image, bias)) {
         free(table);
         return NULL;
     }
-    table->count = MIN(table->entries.size / sizeof(Elf64_Sym), UINT32_MAX);
+    table->count = MIN(table->entries.size / table->entry_size, UINT32_MAX);
     measure_code(table, image);
     fill_buckets(table);
     return table;
@@ -141,7 +154,7 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address, struc
             Elf64_Sym entry = entry_at(table, i);
             if (address - entry.st_value >= MAX(entry.st_size, 1) || entry.st_value > address)
                 continue;
-            const char *name = bytes_string(table->names, entry.st_name);
+            const char *name = name_of(table, &entry);
             if (!name || (best.size && (!entry.st_size || entry.st_value < best.address)))
                 continue;
             uint64_t rank = alias_rank(&entry, name);
@@ -162,7 +175,6 @@ size_t symbol_table_count(const struct symbol_table *table) {
 
 bool symbol_table_get(const struct symbol_table *table, size_t index, struct symbol *symbol) {
     Elf64_Sym entry = entry_at(table, index);
-    *symbol =
-        (struct symbol){bytes_string(table->names, entry.st_name), entry.st_value, entry.st_size};
+    *symbol = (struct symbol){name_of(table, &entry), entry.st_value, entry.st_size};
     return symbol->name && is_code(&entry) && entry.st_value - table->low < table->span;
 }

@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 
-enum { REGISTER_MAX = 17 };
+enum { REGISTER_MAX = 33 };
 
 struct registers {
     uint64_t known; // one bit for each

@@ -119,12 +119,14 @@ static void open_module(struct address_space *space, const struct mapping *mappi
     if (fd >= 0) {
         struct module *module = module_cache_get(space->cache, fd, space->search_key);
         close_fd(&fd);
-        if (module && find_bias(module->image, mapping, &loaded->bias))
+        if (module && module->image->arch == space->target->arch &&
+            find_bias(module->image, mapping, &loaded->bias))
             loaded->module = module;
         return;
     }
     struct image *image = image_from_memory(space, first);
-    loaded->owns_module = image && find_bias(image, mapping, &loaded->bias);
+    loaded->owns_module =
+        image && image->arch == space->target->arch && find_bias(image, mapping, &loaded->bias);
     if (loaded->owns_module)
         loaded->module = module_new(image, loaded->bias);
     else

@@ -91,8 +91,9 @@ static const char *syscall_name(struct assembly *assembly, int32_t number) {
         return NULL;
     const char *name = map_get_pointer(&assembly->syscall_names, (uint64_t)number);
     if (!name) {
-        char *found = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number)
-                          ?: alloc_format("syscall_%d", number);
+        char *found =
+            seccomp_syscall_resolve_num_arch(arch_audit_id(assembly->view->target->arch), number)
+                ?: alloc_format("syscall_%d", number);
         name = arena_text(&assembly->process->arena, found);
         free(found);
         map_put_pointer(&assembly->syscall_names, (uint64_t)number, name);

@@ -1,3 +1,6 @@
+host_name = {'x86_64': 'x86_64', 'aarch64': 'arm64'}.get(host_machine.cpu_family(), '')
+assert(host_name != '', 'stackpeek does not run on ' + host_machine.cpu_family())
+
 sources += files(
   'core/core.c',
   'core/file.c',
@@ -8,7 +11,7 @@ sources += files(
   'live/channel.c',
   'live/direct.c',
   'live/files.c',
-  'live/host_x86_64.c',
+  'live/host_' + host_name + '.c',
   'live/identity.c',
   'live/ladder.c',
   'live/libunwind.c',
@@ -31,7 +34,9 @@ sources += files(
 )
 
 if has_bpf
-  multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+  # The program is the same for every architecture, so the build machine's headers do.
+  native_cc = meson.get_compiler('c', native: true)
+  multiarch = run_command(native_cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
   task_object = custom_target('tasks.bpf.o',
     input: 'live/tasks.bpf.c', output: 'tasks.bpf.o', depend_files: 'live/task_record.h',
     command: [clang, '-target', 'bpf', '-O2', '-g', '-Wall', '-idirafter', '/usr/include' / multiarch,

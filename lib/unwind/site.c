@@ -60,10 +60,12 @@ static void examine(struct unwinder *unwinder, const struct frame *frame, struct
         has_fde = true;
     }
     struct cfi_row row;
-    if (has_fde && cfi_row_at(&fde, address, &row))
-        site->recipe = cfi_recipe_new(&unwinder->arena, loaded->module->image->arch, &row);
-    else
+    const struct arch *arch = loaded->module->image->arch;
+    if (!has_fde || !cfi_row_at(&fde, address, &row))
         site->has_damaged_cfi = has_fde;
+    // Before Linux 5.8 the CFI of arm64's trampoline skips the interrupted function.
+    else if (!row.is_signal_frame || !arch->link || row.return_register != arch->link)
+        site->recipe = cfi_recipe_new(&unwinder->arena, arch, &row);
 }
 
 const struct site *site_of(struct unwinder *unwinder, const struct frame *frame) {

@@ -30,6 +30,14 @@ static inline enum step_result step_ends(struct step *step, enum stack_end end) 
     return STEP_ENDED;
 }
 
+// Takes the signature off a return address. It fills the bits that no address of the process uses.
+static inline uint64_t step_strip(const struct step *step, uint64_t address) {
+    const struct mappings *mappings = &step->unwinder->space->mappings;
+    if (!step->arch->signs_returns || !mappings->all.count)
+        return address;
+    return address & UINT64_MAX >> __builtin_clzll((vec_last(&mappings->all)->end - 1) | 1);
+}
+
 enum step_result step_by_go(struct step *step);
 enum step_result step_by_cfi(struct step *step);
 enum step_result step_by_bad_call(struct step *step);

@@ -9,6 +9,8 @@ enum step_result step_by_recipe(struct step *step, const struct cfi_recipe *reci
                                   step->arch->word_size};
     switch (cfi_recipe_apply(recipe, step->arch, &context, step->caller)) {
     case CFI_OK:
+        step->caller->values[step->arch->pc] =
+            step_strip(step, step->caller->values[step->arch->pc]);
         step->method = method;
         step->caller_was_interrupted = recipe->is_signal_frame;
         return STEP_TAKEN;
@@ -30,7 +32,9 @@ enum step_result step_by_cfi(struct step *step) {
         return STEP_DECLINED;
     enum step_result result = step_by_recipe(step, step->site->recipe, step->registers, METHOD_CFI);
     // The function's code may show where its frame pointer points.
+    const struct cfi_rule *cfa = &step->site->recipe->cfa;
     bool lacks_fp = result == STEP_ENDED && step->end == END_NEEDS_REGISTERS &&
+                    (cfa->kind != RULE_REGISTER || cfa->base == step->arch->fp) &&
                     !registers_has(step->registers, step->arch->fp);
     return lacks_fp ? STEP_DECLINED : result;
 }

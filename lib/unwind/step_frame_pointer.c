@@ -8,6 +8,22 @@ static bool stays_in_generated_code(struct step *step, uint64_t pc) {
     return !step->site->loaded && !caller->loaded && caller->is_code;
 }
 
+// With a link register, the saved pair may lie anywhere in its frame, so the end of the pair only
+// bounds the caller's sp. But the caller's CFI says how far its own pair is from its sp.
+static uint64_t caller_sp(struct step *step, uint64_t bound, uint64_t fp, uint64_t pc) {
+    const struct arch *arch = step->arch;
+    const struct cfi_recipe *recipe =
+        arch->link ? site_of(step->unwinder, &(struct frame){pc, .is_return_address = true})->recipe
+                   : NULL;
+    if (!recipe || recipe->cfa.kind != RULE_REGISTER || recipe->cfa.base != arch->sp)
+        return bound;
+    for (const struct cfi_restore *at = recipe->restores; at < recipe->restores + recipe->count;
+         at++)
+        if (at->number == arch->fp && at->rule.kind == RULE_AT_CFA_OFFSET)
+            return MAX(bound, fp - (uint64_t)at->rule.offset - (uint64_t)recipe->cfa.offset);
+    return bound;
+}
+
 enum step_result step_by_frame_pointer(struct step *step) {
     const struct arch *arch = step->arch;
     if (!registers_has(step->registers, arch->fp))
@@ -20,11 +36,12 @@ enum step_result step_by_frame_pointer(struct step *step) {
     if (!memory_read_word(step->memory, fp, word, &saved_fp) ||
         !memory_read_word(step->memory, fp + word, word, &pc))
         return step_ends(step, END_UNREADABLE_STACK);
+    pc = step_strip(step, pc);
     if (!stays_in_generated_code(step, pc) && !follows_call(step->unwinder, pc))
         return step_ends(step, END_NO_UNWIND_INFO);
     step->caller->known = 0;
     registers_set(step->caller, arch->fp, saved_fp);
-    registers_set(step->caller, arch->sp, fp + 2 * word);
+    registers_set(step->caller, arch->sp, caller_sp(step, fp + 2 * word, saved_fp, pc));
     registers_set(step->caller, arch->pc, pc);
     step->method = METHOD_FRAME_POINTER;
     return STEP_TAKEN;

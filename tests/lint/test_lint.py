@@ -52,6 +52,8 @@ def test_clang_tidy(build_dir):
         how = ["-p", build_dir] if ROOT / name in built else [
             "--", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT}/lib", f"-I{ROOT}/lib/include",
             f"-I{build_dir}"]
+        if name.endswith("host_arm64.c"):
+            how.append("--target=aarch64-linux-gnu")
         result = run("clang-tidy", "--quiet", name, *how, cwd=ROOT, status=None, timeout=600)
         lines = (result.stdout + result.stderr).splitlines(keepends=True)
         errors = "".join(line for line in lines if "error" in line and ": note: " not in line)

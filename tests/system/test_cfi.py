@@ -18,9 +18,11 @@ def our_rows(build_dir, path):
     return fdes
 
 
-@pytest.mark.parametrize("name", ["libc.so.6", "libstdc++.so.6", "gdb"])
-def test_every_row_equals_readelf(build_dir, name):
-    path = shutil.which(name) or run("gcc", f"-print-file-name={name}").stdout.strip()
+@pytest.mark.parametrize("compiler, name", [
+    ("gcc", "libc.so.6"), ("gcc", "libstdc++.so.6"), ("gcc", "gdb"), ("gcc -m32", "libc.so.6"),
+    ("aarch64-linux-gnu-gcc", "libc.so.6")])
+def test_every_row_equals_readelf(build_dir, compiler, name):
+    path = shutil.which(name) or run(*compiler.split(), f"-print-file-name={name}").stdout.strip()
     ours, theirs = our_rows(build_dir, path), readelf_rows(path)
     assert len(theirs) > 3000 and ours.keys() == theirs.keys()
     for fde in theirs:

@@ -1,11 +1,8 @@
 """Stacks of compiled programs against eu-stack and llvm-symbolizer."""
-import os.path
-from collections import defaultdict
-
 import pytest
 
-from harness import functions, has_chain, run, thread_named, threads, wait_parked
-from oracles import addresses, eu_stack, llvm_symbolizer
+from harness import functions, has_chain, thread_named, threads, wait_parked
+from oracles import addresses, assert_equal_to_llvm_symbolizer, eu_stack
 
 LEVELS = ["0", "1", "2", "3"]
 COMPILERS = {"layers.c": ["gcc", "clang"], "queue.cc": ["g++", "clang++"]}
@@ -14,33 +11,6 @@ BUILDS = [(source, compiler, [f"-O{level}", f"-f{keep}omit-frame-pointer"])
           for compiler in compilers for level in LEVELS for keep in ["", "no-"]]
 BUILDS += [("pool.rs", "rustc", [f"-Copt-level={level}", f"-Cforce-frame-pointers={keep}"])
            for level in LEVELS for keep in ["yes", "no"]]
-
-
-def source_frames(process):
-    """{module path: {offset to look up: its frames}}"""
-    paths = {os.path.basename(module["path"]): module["path"] for module in process["modules"]}
-    found = defaultdict(dict)
-    for stack in process["stacks"]:
-        is_return_address, group = False, []
-        for frame in stack["frames"]:
-            group.append(frame)
-            if not frame["inlined"]:
-                if not frame.get("signal") and frame.get("module") != "[vdso]":
-                    offset = int(frame["offset"], 16) - is_return_address
-                    found[paths[frame["module"]]][offset] = group
-                is_return_address, group = not frame.get("signal"), []
-    return found
-
-
-def assert_equal_to_llvm_symbolizer(process):
-    for path, located in source_frames(process).items():
-        for ours, theirs in zip(located.values(), llvm_symbolizer(path, located), strict=True):
-            assert [(os.path.basename(frame["file"]), frame["line"])
-                    for frame in ours if frame.get("line")] == \
-                [(os.path.basename(file), line) for _, file, line in theirs if line]
-            assert len(ours) == len(theirs)
-            inlined = run("c++filt", "-i", input="".join(f"{name}\n" for name, *_ in theirs[:-1]))
-            assert [frame["function"] for frame in ours[:-1]] == inlined.stdout.splitlines()
 
 
 @pytest.mark.parametrize("source, compiler, flags", BUILDS,

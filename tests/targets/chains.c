@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,6 +25,7 @@ struct link {
 
 static volatile int sink, size = 1500;
 static sem_t announced, never;
+static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local const char *role;
 
 static int is(const char *name) {
@@ -54,6 +56,10 @@ KEEP static void stay(const struct link *outer) {
             ;
     else if (is("epoll") || is("timed"))
         epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, is("timed") ? 3600000 : -1);
+    else if (is("mutex"))
+        pthread_mutex_lock(&held);
+    else if (is("raw_futex")) // as Rust waits
+        syscall(SYS_futex, &size, 0, size, NULL);
     else if (is("futex"))
         sem_wait(&never);
     else
@@ -125,6 +131,7 @@ static void *run(void *name) {
 // Each argument is a thread's role. The main thread takes "read".
 int main(int count, char **arguments) {
     setvbuf(stdout, NULL, _IOLBF, 0);
+    pthread_mutex_lock(&held);
     sem_init(&announced, 0, 0);
     sem_init(&never, 0, 0);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);

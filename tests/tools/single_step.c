@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,7 +20,7 @@
 
 enum { INSTRUCTION_MAX = 15 };
 
-struct call {
+struct open_call {
     uint64_t return_address;
     uint64_t sp; // once it has returned
 };
@@ -27,7 +28,7 @@ struct call {
 struct task {
     pid_t tid;
     struct registers last;
-    VEC(struct call) calls;
+    VEC(struct open_call) calls;
     bool enters_handler;
 };
 
@@ -138,13 +139,10 @@ static void check(const struct task *task) {
 }
 
 static struct registers registers_of(pid_t tid, bool *is_in_kernel) {
-    struct user_regs_struct saved;
-    struct registers registers;
-    int64_t result;
-    ptrace(PTRACE_GETREGS, tid, 0, &saved);
-    host_registers(&saved, &registers);
-    *is_in_kernel = host_syscall(&saved, &result).number != NO_SYSCALL;
-    return registers;
+    struct stopped_thread stopped = {0};
+    host_read_stopped(files.target.arch, tid, &stopped);
+    *is_in_kernel = stopped.call.number != NO_SYSCALL;
+    return stopped.registers;
 }
 
 static void take_step(struct task *task, int signal) {

@@ -18,8 +18,8 @@ static bool read_file_header(struct core_file *file, struct core_layout *layout,
         return fail(error, size ? "it is not a core file" : "it is empty");
     size_t word = header[EI_CLASS] == ELFCLASS64 ? 8 : 4;
     struct cursor cursor = cursor_at((struct bytes){header, size}, EI_NIDENT);
-    uint16_t type = cursor_u16(&cursor), machine = cursor_u16(&cursor);
-    cursor_bytes(&cursor, 4 + word);
+    uint16_t type = cursor_u16(&cursor);
+    cursor_bytes(&cursor, 6 + word);
     uint64_t offset = cursor_unsigned(&cursor, word);
     cursor_bytes(&cursor, word + 8);
     uint16_t count = cursor_u16(&cursor);
@@ -28,10 +28,8 @@ static bool read_file_header(struct core_file *file, struct core_layout *layout,
         return fail(error, "it is truncated within its header");
     if (header[EI_DATA] == ELFDATA2LSB && type != ET_CORE)
         return fail(error, "it is a program or a library, not a core file");
-    layout->arch = header[EI_DATA] == ELFDATA2LSB ? arch_of_elf(machine, word) : NULL;
-    return (layout->arch && layout->arch->core.slots) ||
-           fail_as(error, ERROR_UNSUPPORTED, "its architecture (ELF machine %u) is not supported",
-                   machine);
+    layout->arch = arch_of_elf_header((struct bytes){header, size}, error);
+    return layout->arch;
 }
 
 static uint32_t read_program_header(struct cursor *cursor, size_t word,

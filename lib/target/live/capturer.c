@@ -38,7 +38,9 @@ static bool serve_survey(struct service *service) {
     if (!process_read_mappings(process, &error))
         return send_error(service, &error);
     const struct mappings *mappings = &process->mappings;
+    struct arch_head arch = {process->arch->elf_machine, process->arch->word_size};
     struct iovec parts[] = {{0},
+                            {&arch, sizeof arch},
                             {mappings->all.items, mappings->all.count * sizeof(struct mapping)},
                             {mappings->paths.items, mappings->paths.count}};
     return channel_send_parts(service->channel, ANSWER_MAPPINGS, mappings->all.count, parts,
@@ -96,7 +98,7 @@ static bool serve_look(struct service *service) {
         return send_done(service, 0);
     }
     struct error error = {0};
-    if (job.engine == ENGINE_LIBUNWIND && !libunwind_load(&error))
+    if (job.engine == ENGINE_LIBUNWIND && !libunwind_load(service->process->arch, &error))
         return send_error(service, &error);
     int64_t pause = ladder_run(&job);
     // A tracer that was killed in the middle of a delivery took the lock, and the channel, with it.

@@ -25,13 +25,17 @@ enum message_kind {
     ANSWER_DONE,
     ANSWER_ERROR,    // struct error
     ANSWER_THREADS,  // the name, pid_t[]
-    ANSWER_MAPPINGS, // `value` mappings, then their paths
+    ANSWER_MAPPINGS, // arch_head, `value` mappings, then their paths
     ANSWER_COPIES,   // `value` times: a thread_copy and the bytes of its ranges
     ANSWER_FROZEN,
 };
 
 struct message_head {
     uint64_t kind, value, size;
+};
+
+struct arch_head {
+    uint32_t elf_machine, word_size;
 };
 
 struct look_head {

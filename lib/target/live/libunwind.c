@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <libunwind-ptrace.h>
 
+#include "target/live/host.h"
+
 // libunwind's header turns each unw_* name into the architecture's own.
 #define LOAD(library, member, name) (unwind.member = dlsym(library, SPELL(name)))
 
@@ -20,7 +22,11 @@ static struct {
     unw_addr_space_t space;
 } unwind;
 
-bool libunwind_load(struct error *error) {
+bool libunwind_load(const struct arch *arch, struct error *error) {
+    if (arch != host_arch)
+        return fail_as(error, ERROR_UNSUPPORTED,
+                       "--engine libunwind cannot read an %s process on %s", arch->name,
+                       host_arch->name);
     if (unwind.accessors)
         return true;
     void *core = dlopen("libunwind-" SPELL_VALUE(UNW_TARGET) ".so.8", RTLD_NOW | RTLD_GLOBAL);

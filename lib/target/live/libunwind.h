@@ -8,7 +8,7 @@
 // The room that one thread's frames may take in a store.
 #define LIBUNWIND_WALK_SIZE (FRAMES_MAX * sizeof(struct frame))
 
-bool libunwind_load(struct error *error);
+bool libunwind_load(const struct arch *arch, struct error *error);
 
 // Puts the frames into the one range of `copy`, and how the walk ended into its `failure`.
 void libunwind_walk(pid_t tid, struct stack_store *store, struct thread_copy *copy);

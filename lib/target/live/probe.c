@@ -122,8 +122,7 @@ bool probe_read(const struct probe *probe, struct live_process *process, struct 
     if (record.failed)
         return false;
     struct thread_copy *copy = &subject->copy;
-    struct user_regs_struct saved = host_perf_registers((const uint64_t *)values.data);
-    host_registers(&saved, &copy->registers);
+    host_perf_registers(process->arch, (const uint64_t *)values.data, &copy->registers);
     copy->thread.state = STATE_RUNNING;
     copy->thread.read_by = READ_BY_PERF;
     copy->ranges[0] =

@@ -1,5 +1,6 @@
 #include "target/live/process.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -7,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "target/live/host.h"
 #include "target/live/permission.h"
 #include "target/live/procfs.h"
 
@@ -17,7 +19,7 @@ void process_init(struct live_process *process, const struct process_identity *i
                   bool keeps_files) {
     *process = (struct live_process){
         .identity = *identity,
-        .arch = &arch_x86_64,
+        .arch = host_arch,
         .tasks = openat(identity->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
         .maps = -1,
         .mem = -1,
@@ -164,6 +166,30 @@ static bool keeps_credentials(const struct live_process *process) {
     return !process_refresh(&now) || now.credentials == process->identity.credentials;
 }
 
+// Only a 32-bit process has nothing above 4 GiB. The ELF header of its vDSO, or else of its
+// program, then says what kind it is.
+static bool find_arch(struct live_process *process, struct error *error) {
+    const struct mappings *mappings = &process->mappings;
+    process->arch = host_arch;
+    if (vec_last(&mappings->all)->end > UINT32_MAX)
+        return true;
+    uint64_t address = mappings->all.items[0].start;
+    vec_each (mapping, &mappings->all)
+        if (strcmp(mapping_path(mappings, mapping), "[vdso]") == 0)
+            address = mapping->start;
+    uint8_t header[sizeof(Elf32_Ehdr)] = {0};
+    process_read_memory(process, &(struct memory_read){address, header, sizeof header}, 1);
+    const struct arch *arch = host_narrow_arch;
+    if (memcmp(header, ELFMAG, SELFMAG) == 0 &&
+        !(arch = arch_of_elf_header((struct bytes){header, sizeof header}, error)))
+        return false;
+    if (!arch || (arch != host_arch && arch != host_narrow_arch))
+        return fail_as(error, ERROR_UNSUPPORTED, "32-bit processes are not supported on %s",
+                       host_arch->name);
+    process->arch = arch;
+    return true;
+}
+
 bool process_read_mappings(struct live_process *process, struct error *error) {
     close_fd(&process->maps);
     close_fd(&process->mem);
@@ -189,10 +215,7 @@ bool process_read_mappings(struct live_process *process, struct error *error) {
     pthread_mutex_unlock(&process->mappings_lock);
     if (!mappings.all.count)
         return fail_as(error, ERROR_NO_PROCESS, "the process has exited");
-    if (vec_last(&mappings.all)->end <= UINT32_MAX)
-        return fail_as(error, ERROR_UNSUPPORTED,
-                       "this is a 32-bit process, and only x86-64 is supported");
-    return true;
+    return find_arch(process, error);
 }
 
 // An open `maps` reads as empty once its address space is gone.

@@ -46,11 +46,9 @@ static struct thread_copy copy_of(struct live_process *process, const struct loo
                                           .read_by = READ_BY_BPF},
                                .stamp = recorded_stamp(record)};
     memcpy(copy.thread.name, record->name, sizeof copy.thread.name - 1);
-    const struct user_regs_struct *saved = (const void *)record->saved;
-    int64_t result;
+    int32_t syscall = host_saved_registers(process->arch, record->saved, &copy.registers);
     if (copy.stamp)
-        copy.thread.syscall = host_syscall(saved, &result).number;
-    host_registers(saved, &copy.registers);
+        copy.thread.syscall = syscall;
     copy_stacks(process, look, store, &copy);
     return copy;
 }

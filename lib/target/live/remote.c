@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/map.h"
+#include "target/live/host.h"
 
 // The capturer gets this long after the deadline to hand over what it has, and as long again to
 // list the threads' states if it does not.
@@ -69,6 +70,8 @@ static bool survey(struct target *target, struct survey *survey, struct error *e
     if (head.kind == ANSWER_ERROR)
         return take_error(remote, error);
     struct cursor cursor = cursor_at(buffer_bytes(answer), 0);
+    uint16_t machine = (uint16_t)cursor_u32(&cursor);
+    target->arch = arch_of_elf(machine, cursor_u32(&cursor));
     struct bytes all = cursor_bytes(&cursor, head.value * sizeof(struct mapping));
     struct bytes paths = cursor_rest(&cursor);
     FILL_VEC(&survey->mappings.all, all);
@@ -261,7 +264,7 @@ static void open_path(struct target *target, enum path_scope scope, const char *
 
 void remote_init(struct remote *remote, pid_t pid, const int channels[CHANNEL_COUNT],
                  int64_t deadline) {
-    *remote = (struct remote){.target = {.arch = &arch_x86_64,
+    *remote = (struct remote){.target = {.arch = host_arch,
                                          .pid = pid,
                                          .deadline = deadline,
                                          .survey = survey,

@@ -1,6 +1,5 @@
 #include "target/live/tracer.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
@@ -22,7 +21,6 @@
 // How long frozen threads wait for one that will not stop.
 #define FREEZE_PATIENCE (40 * MILLISECOND)
 
-enum { ERESTARTNOHAND = 514 }; // the kernel restarts the call unless a signal handler runs
 enum { TRACER_STACK_SIZE = 128 * KIB };
 
 enum phase { WAITING, INTERRUPTED, HELD, FINISHED };
@@ -32,6 +30,7 @@ struct tracee {
     bool was_running;
     int signal; // one that was being delivered, to pass on
     int64_t interrupted_at;
+    struct proc_syscall call; // as /proc showed it just before; zero if it did not
 };
 
 struct tracer {
@@ -57,21 +56,20 @@ static void begin_step(struct tracer *tracer, size_t index) {
 }
 
 // Asked afresh at the last moment, since the thread may have parked or moved on meanwhile.
-static bool may_stop(const struct stop_job *job, struct subject *subject, bool *is_running) {
+static bool may_stop(const struct stop_job *job, struct subject *subject, struct tracee *tracee) {
     char text[THREAD_FILE_MAX];
-    struct proc_syscall call;
     if (!thread_file_read(job->process, subject->files, FILE_SYSCALL, text)) {
-        *is_running = subject->sighting != SEEN_BLIND;
+        tracee->was_running = subject->sighting != SEEN_BLIND;
         return job->policy != STOP_AUTO ||
                !thread_file_read(job->process, subject->files, FILE_WCHAN, text) ||
                !wchan_is_partial_write(text);
     }
-    *is_running = !parse_syscall(text, &call);
-    if (*is_running || job->policy != STOP_AUTO)
+    tracee->was_running = !parse_syscall(text, &tracee->call);
+    if (tracee->was_running || job->policy != STOP_AUTO)
         return true;
     return subject->look->needs_all_registers &&
            (subject->stat.state == STATE_STOPPED ||
-            stop_effect_on(job->process, subject->look->tid, &call) <= STOP_NEEDS_RESTART);
+            stop_effect_on(job->process, subject->look->tid, &tracee->call) <= STOP_NEEDS_RESTART);
 }
 
 static bool seize(const struct stop_job *job, struct subject *subject) {
@@ -90,8 +88,7 @@ static void interrupt(struct tracer *tracer, size_t index) {
     if (tracee->phase == FINISHED)
         return;
     begin_step(tracer, index);
-    bool is_seized =
-        may_stop(tracer->job, subject, &tracee->was_running) && seize(tracer->job, subject);
+    bool is_seized = may_stop(tracer->job, subject, tracee) && seize(tracer->job, subject);
     thread_files_release(subject->files);
     tracee->interrupted_at = clock_now();
     bool is_coming = is_seized && ptrace(PTRACE_INTERRUPT, subject->look->tid, 0, 0) == 0;
@@ -102,33 +99,31 @@ static void interrupt(struct tracer *tracer, size_t index) {
 // The stop made some calls fail with EINTR although no handler will run. Restarting one is
 // exact if it has no timeout, or if the thread had only just entered it.
 static void repair_wait(const struct stop_job *job, const struct tracee *tracee,
-                        struct thread *thread, const struct user_regs_struct *saved) {
-    int64_t result;
-    struct proc_syscall call = host_syscall(saved, &result);
+                        struct thread *thread, const struct stopped_thread *stopped) {
+    const struct proc_syscall *call = &stopped->call;
     if (!tracee->was_running && thread->syscall == NO_SYSCALL)
-        thread->syscall = call.number;
+        thread->syscall = call->number;
     // In a stopped process the EINTR is its owner's doing.
-    if (call.number == NO_SYSCALL || result != -EINTR || thread->state == STATE_STOPPED)
+    if (call->number == NO_SYSCALL || stopped->result != -EINTR || thread->state == STATE_STOPPED)
         return;
-    enum stop_effect effect = stop_effect_on(job->process, thread->tid, &call);
+    enum stop_effect effect = stop_effect_on(job->process, thread->tid, call);
     if (effect == STOP_NEEDS_RESTART || (effect == STOP_MOVES_TIMER && tracee->was_running))
-        host_set_syscall_result(thread->tid, -ERESTARTNOHAND);
+        host_restart_call(thread->tid, stopped, tracee->signal);
 }
 
 static void read_stopped(struct tracer *tracer, size_t index) {
     const struct stop_job *job = tracer->job;
     struct subject *subject = &job->subjects[index];
     struct thread_copy *copy = &subject->copy;
-    struct user_regs_struct saved;
-    if (ptrace(PTRACE_GETREGSET, subject->look->tid, NT_PRSTATUS,
-               &(struct iovec){&saved, sizeof saved}))
+    struct stopped_thread stopped = {.call = tracer->tracees[index].call};
+    if (!host_read_stopped(job->process->arch, subject->look->tid, &stopped))
         return;
     if (tracer->tracees[index].was_running) {
         copy->thread.state = STATE_RUNNING;
         copy->thread.syscall = NO_SYSCALL;
     }
-    repair_wait(job, &tracer->tracees[index], &copy->thread, &saved);
-    host_registers(&saved, &copy->registers);
+    repair_wait(job, &tracer->tracees[index], &copy->thread, &stopped);
+    copy->registers = stopped.registers;
     copy->thread.read_by = READ_BY_PTRACE;
     copy->thread.stopped = true;
     copy->stamp = 0;

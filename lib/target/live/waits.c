@@ -1,11 +1,9 @@
 #include "target/live/waits.h"
 
 #include <stdio.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-// Numbers that older headers lack. They are the same on every architecture.
-enum { CALL_IO_URING_ENTER = 426, CALL_EPOLL_PWAIT2 = 441, CALL_FUTEX_WAITV = 449 };
+#include "target/live/host.h"
 
 // A socket may have a timeout that cannot be seen from outside.
 static bool is_socket(const struct live_process *process, pid_t tid, uint64_t fd) {
@@ -22,52 +20,46 @@ static enum stop_effect interrupted(bool has_timeout) {
 enum stop_effect stop_effect_on(const struct live_process *process, pid_t tid,
                                 const struct proc_syscall *call) {
     const uint64_t *arguments = call->arguments;
-    switch (call->number) {
-    case NO_SYSCALL:
-    case SYS_futex:
-    case CALL_FUTEX_WAITV:
-    case SYS_poll:
-    case SYS_ppoll:
-    case SYS_select:
-    case SYS_pselect6:
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-    case SYS_restart_syscall:
-    case SYS_pause:
-    case SYS_rt_sigsuspend:
-    case SYS_wait4:
-    case SYS_waitid:
-    case SYS_flock:
-    case SYS_fcntl:
-    case SYS_msgrcv:
-    case SYS_mq_timedreceive:
+    if (call->number == NO_SYSCALL)
         return STOP_UNNOTICED;
-    case SYS_read:
-    case SYS_readv:
+    bool loses_mask = arguments[4] && !host_restarts_with_signal_mask;
+    switch (arch_call(process->arch, call->number, arguments[0])) {
+    case CALL_FUTEX:
+    case CALL_FUTEX_WAITV:
+    case CALL_POLL:
+    case CALL_SELECT:
+    case CALL_SLEEP:
+    case CALL_RESTART:
+    case CALL_PAUSE:
+    case CALL_WAIT4:
+    case CALL_WAITID:
+    case CALL_FLOCK:
+    case CALL_FCNTL:
+    case CALL_MESSAGE_RECEIVE:
+        return STOP_UNNOTICED;
+    case CALL_READ:
         return is_socket(process, tid, arguments[0]) ? STOP_MOVES_TIMER : STOP_UNNOTICED;
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
+    case CALL_EPOLL_WAIT:
         return interrupted((int32_t)arguments[3] >= 0);
+    case CALL_EPOLL_PWAIT:
+        return loses_mask ? STOP_HARMS : interrupted((int32_t)arguments[3] >= 0);
     case CALL_EPOLL_PWAIT2:
-    case SYS_semtimedop:
+        return loses_mask ? STOP_HARMS : interrupted(arguments[3]);
+    case CALL_SEMTIMEDOP:
         return interrupted(arguments[3]);
-    case SYS_semop:
+    case CALL_SEMOP:
         return STOP_NEEDS_RESTART;
-    case SYS_rt_sigtimedwait:
+    case CALL_SIGTIMEDWAIT:
         return interrupted(arguments[2]);
-    case SYS_io_getevents: // it may hold some of the events that it wants
+    case CALL_IO_GETEVENTS: // it may hold some of the events that it wants
         return arguments[1] > 1 ? STOP_MOVES_TIMER : interrupted(arguments[4]);
     // These report EINTR only if they have done nothing yet.
     case CALL_IO_URING_ENTER:
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
-    case SYS_write:
-    case SYS_writev:
-    case SYS_sendto:
-    case SYS_sendmsg:
+    case CALL_ACCEPT:
+    case CALL_RECEIVE:
+    case CALL_WRITE:
+    case CALL_SEND:
+    case CALL_MULTIPLEXED:
         return STOP_MOVES_TIMER;
     default:
         return STOP_HARMS;
