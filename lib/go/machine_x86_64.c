@@ -3,6 +3,8 @@
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
 enum { WORD = 8, CALL_OPCODE = 0xe8, CALL_SIZE = 5 };
 enum { CONTEXT_REGISTERS = 40 }; // where they are in the kernel's ucontext
+// In Go 1.8 crosscall2 makes a frame that the table does not show.
+enum { OLD_CROSSCALL_SIZE = 0x58, OLD_CROSSCALL_RBP = 0x20 };
 
 static uint64_t relative_at(struct bytes code, uint64_t address, size_t offset) {
     return address + offset + 4 + (uint64_t)(int32_t)go_number(code, offset, 4);
@@ -51,6 +53,8 @@ static void describe_signal_frame(struct cfi_row *row) {
 
 static void describe(const struct go_layout *layout, uint8_t base, uint32_t size,
                      struct go_rule *rule, struct cfi_row *row) {
+    bool is_undeclared = rule->role == GO_ROLE_FROM_C && !size;
+    size = is_undeclared ? OLD_CROSSCALL_SIZE : size;
     *row = (struct cfi_row){.cfa = {RULE_REGISTER, base, .offset = size + WORD},
                             .return_register = RIP};
     // Go preserves no register across a call.
@@ -67,7 +71,7 @@ static void describe(const struct go_layout *layout, uint8_t base, uint32_t size
     if (rule->role == GO_ROLE_CALLBACK_BODY && !size)
         row->registers[RBP].kind = RULE_SAME_VALUE;
     if (rule->role == GO_ROLE_FROM_C) {
-        save(row, RBP, rule->fp_offset);
+        save(row, RBP, is_undeclared ? OLD_CROSSCALL_RBP : rule->fp_offset);
         save(row, RBX, layout->cgo.rbx);
         for (size_t i = R12; i <= R15; i++)
             save(row, i, layout->cgo.r12 + WORD * (int64_t)(i - R12));

@@ -47,7 +47,7 @@ struct goroutine_traits {
 struct goroutine {
     uint64_t id, parent_id;
     uint64_t wait_address;
-    uint64_t waited_ms; // at least so long
+    uint64_t waited_ms; // by the runtime's estimate, which goes by its collections
     pid_t tid;
     uint32_t traits; // an index
 };

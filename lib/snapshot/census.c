@@ -164,8 +164,10 @@ static struct source_frames names_of(struct process_view *view, uint32_t frame) 
 
 static bool is_system(struct process_view *view, uint64_t start_pc, const struct trace *trace) {
     struct source_frames start = names_at(view, start_pc);
-    enum go_owner owner =
-        start.count ? go_owner_of(start.items[start.count - 1].function) : GO_OWNER_PROGRAM;
+    // Go 1.8 notes no start for a goroutine that it lends to a thread from C.
+    enum go_owner owner = start.count ? go_owner_of(start.items[start.count - 1].function)
+                          : start_pc  ? GO_OWNER_PROGRAM
+                                      : GO_OWNER_EITHER;
     for (size_t i = 0; owner == GO_OWNER_EITHER && i < trace->frames.count; i++) {
         struct source_frames names = names_of(view, trace->frames.items[i]);
         for (size_t j = 0; j < names.count; j++)

@@ -15,7 +15,8 @@ struct step {
     struct registers *caller;
     enum frame_method method;
     bool caller_was_interrupted;
-    bool was_injected; // the same, but by a call that a signal handler made up
+    bool changes_stack;
+    bool was_injected; // the caller was interrupted by a call that a signal handler made up
     enum stack_end end;
 };
 

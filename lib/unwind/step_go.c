@@ -5,6 +5,7 @@
 static enum step_result step_from(struct step *step, uint64_t sp) {
     struct registers registers = *step->registers;
     registers.values[step->arch->sp] = sp;
+    step->changes_stack = true;
     return step_by_recipe(step, step->site->recipe, &registers, METHOD_GO_TABLE);
 }
 
@@ -29,6 +30,7 @@ static enum step_result checked(struct step *step, enum step_result result) {
 static enum step_result resume_goroutine(struct step *step, const struct go_crossing *crossing) {
     if (!crossing->sp)
         return step_ends(step, END_UNREADABLE_STACK);
+    step->changes_stack = true;
     step->caller->known = 0;
     registers_set(step->caller, step->arch->sp, crossing->sp);
     registers_set(step->caller, step->arch->pc, crossing->pc);
@@ -103,6 +105,9 @@ static enum step_result step_by_role(struct step *step, struct go_walk *walk) {
         return return_to_c(step, walk);
     case GO_ROLE_SCHEDULER:
         walk->has_left_scheduler = true;
+        return step_plainly(step);
+    case GO_ROLE_SIGNAL_RETURN:
+        step->changes_stack = true;
         return step_plainly(step);
     case GO_ROLE_INJECTED:
         step->was_injected = true;

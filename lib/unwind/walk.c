@@ -11,17 +11,20 @@ struct trail {
     size_t count;
 };
 
-static bool trail_extend(struct trail *trail, uint64_t sp, bool may_stay) {
+// After a known change of stack the gap is no part of the trail, since the walk may come back to
+// it.
+static bool trail_extend(struct trail *trail, uint64_t sp, bool may_stay, bool may_jump) {
     struct stretch *last = &trail->stretches[trail->count - 1];
-    if (sp > last->high || (sp == last->high && may_stay)) {
+    if (!may_jump && (sp > last->high || (sp == last->high && may_stay))) {
         last->high = sp;
         return true;
     }
     for (size_t i = 0; i < trail->count; i++)
         if (sp >= trail->stretches[i].low && sp <= trail->stretches[i].high)
             return false;
-    if (trail->count == COUNT_OF(trail->stretches))
+    if (trail->count == COUNT_OF(trail->stretches) && !may_jump)
         return false;
+    trail->count %= COUNT_OF(trail->stretches);
     trail->stretches[trail->count++] = (struct stretch){sp, sp};
     return true;
 }
@@ -30,7 +33,7 @@ static enum step_result take_step(struct step *step) {
     static enum step_result (*const ways[])(struct step *) = {
         step_by_go, step_by_cfi, step_by_bad_call, step_by_code, step_by_frame_pointer};
     enum step_result result = STEP_DECLINED;
-    step->caller_was_interrupted = step->was_injected = false;
+    step->caller_was_interrupted = step->was_injected = step->changes_stack = false;
     for (size_t i = 0; i < COUNT_OF(ways) && result == STEP_DECLINED; i++)
         result = ways[i](step);
     return result;
@@ -71,7 +74,7 @@ static enum stack_end walk_frames(struct step *step, struct registers spare[2], 
             return step->end;
         // Only an interrupted function can have its return address in a register.
         bool may_stay = !frame->is_return_address && !frame->is_signal;
-        if (!trail_extend(&trail, step->caller->values[arch->sp], may_stay))
+        if (!trail_extend(&trail, step->caller->values[arch->sp], may_stay, step->changes_stack))
             return END_CORRUPT_STACK;
         step->registers = step->caller;
         *frame = (struct frame){step->caller->values[arch->pc], step->method,
