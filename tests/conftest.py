@@ -8,6 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from go_tools import DEBIAN, toolchain  # noqa: E402
 from harness import ROOT, Builder, Crowd, Daemon, Processes, Stackpeek, run  # noqa: E402
 
 
@@ -68,6 +69,12 @@ def stackpeek(build_dir, public_dir):
 def build(public_dir):
     """build("crowd.c", "-O2", compiler="gcc") compiles a file of tests/targets, once."""
     return Builder(public_dir)
+
+
+@pytest.fixture
+def go(request, public_dir):
+    """Debian's Go toolchain, or the one that go_tools.with_go picks."""
+    return toolchain(getattr(request, "param", DEBIAN), public_dir)
 
 
 @pytest.fixture

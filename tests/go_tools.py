@@ -5,6 +5,8 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 from harness import ROOT, TARGETS, run
 
 CACHE = Path("/var/cache/stackpeek-tests")
@@ -19,6 +21,13 @@ def available(*minors):
         os.environ.get("CI") == "true" or (CACHE / f"go-1.{minor}").exists())]
 
 
+def with_go(*minors, long=()):
+    """Runs a test with each of those as its `go`, and under --long with some more."""
+    return pytest.mark.parametrize("go", [
+        pytest.param(version, marks=[pytest.mark.long] * (version in long))
+        for version in available(*minors, *long)], indirect=True)
+
+
 class Toolchain:
     def __init__(self, version, directory):
         self.directory = directory / f"go-{version}"
@@ -31,9 +40,9 @@ class Toolchain:
             "GOTOOLCHAIN": "local", "GOPROXY": "off", "HOME": str(self.directory)}
         self.minor = int(re.search(r"go1\.(\d+)", self("version").stdout)[1])
 
-    def __call__(self, *arguments, cgo=False, cwd=None, **variables):
-        return run(self.command, *arguments, cwd=cwd, timeout=600,
-                   env={**self.environment, "CGO_ENABLED": str(int(cgo)), **variables})
+    def __call__(self, *arguments, cgo=False, **options):
+        return run(self.command, *arguments, timeout=600, **options,
+                   env={**self.environment, "CGO_ENABLED": str(int(cgo))})
 
     def build(self, name, *flags, link="-s -w", cgo=False):
         """Builds a directory of tests/targets/go, stripped unless `link` says otherwise."""

@@ -2,9 +2,10 @@
 package main
 
 /*
-#cgo CFLAGS: -O2 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls
+#cgo CFLAGS: -O2 -g -fno-omit-frame-pointer
 #cgo LDFLAGS: -pthread
 void c_sleep(void);
+void c_spin(void);
 void c_relay(int depth);
 void c_start_thread(void);
 */
@@ -34,8 +35,12 @@ func goRelay(depth C.int) {
 func sleepInC()        { C.c_sleep() }
 func parkInCallback()  { C.c_relay(1) }
 func sleepInCallback() { C.c_relay(-1) }
+func spinInC()         { C.c_spin() }
 
 func main() {
+	if len(os.Args) > 1 {
+		go spinInC()
+	}
 	go sleepInC()
 	go parkInCallback()
 	go sleepInCallback()

@@ -4,13 +4,21 @@
 
 #include "_cgo_export.h"
 
+static volatile int returns; // counted so that no call becomes a jump
+
 __attribute__((noinline)) void c_sleep(void) {
     for (;;)
         pause();
 }
 
+void c_spin(void) {
+    for (volatile unsigned turns = 0;; turns++)
+        continue;
+}
+
 __attribute__((noinline)) void c_relay(int depth) {
     goRelay(depth);
+    returns++;
 }
 
 static void *c_thread(void *unused) {

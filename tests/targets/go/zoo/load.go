@@ -26,6 +26,13 @@ func crowd(count int) {
 	started.Wait()
 }
 
+// Keeps the process from standing still.
+func tick() {
+	for {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 // `left` and `right` have frames of one size and never call each other, so a stack that has both
 // was torn. They call through variables, which hides the tear from a check of call targets.
 var goLeft, goRight func(depth int, meet chan int) int
@@ -124,6 +131,12 @@ func signalSelf() {
 	}
 }
 
+func yield() {
+	for {
+		runtime.Gosched()
+	}
+}
+
 func busy(kind string) {
 	switch kind {
 	case "spin":
@@ -138,6 +151,13 @@ func busy(kind string) {
 		go onSystemStack()
 	case "morestack":
 		go growStacks()
+	case "mcall":
+		go yield()
+	case "rally":
+		goLeft, goRight = left, right
+		meet := make(chan int)
+		go swing(meet, []int{4})
+		go swing(meet, []int{4})
 	case "signal":
 		go signalSelf()
 	}

@@ -20,7 +20,7 @@ func dump() {
 	size := runtime.Stack(buffer, true)
 	took := time.Since(start)
 	os.Stdout.Write(buffer[:size])
-	os.Stdout.WriteString("\ntook " + strconv.FormatInt(int64(took), 10) + "\nend\n")
+	os.Stdout.WriteString("\n" + addresses() + "\ntook " + strconv.FormatInt(int64(took), 10) + "\nend\n")
 }
 
 func serveDumps() {
@@ -41,6 +41,9 @@ func main() {
 	case "crowd":
 		count, _ := strconv.Atoi(os.Args[2])
 		crowd(count)
+		if len(os.Args) > 3 {
+			go tick()
+		}
 	case "churn":
 		churn()
 	case "busy":
@@ -48,6 +51,8 @@ func main() {
 	}
 	time.Sleep(100 * time.Millisecond)
 	if os.Args[1] == "zoo" {
+		// The second marks each waiting goroutine with the time of the first.
+		runtime.GC()
 		runtime.GC()
 	}
 	go serveDumps()
