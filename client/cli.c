@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/duration.h"
 #include "base/escape.h"
 #include "base/io.h"
 
@@ -22,6 +23,15 @@ void complain(const char *format, ...) {
     buffer_char(&line, '\n');
     write_all(STDERR_FILENO, line.items, line.count);
     vec_free(&line);
+}
+
+void complain_of_failures(const struct snapshot *snapshot) {
+    vec_each (failure, &snapshot->failures) {
+        if (failure->pid)
+            complain("process %d: %s", failure->pid, failure->error.message);
+        else
+            complain("%s", failure->error.message);
+    }
 }
 
 void exit_with_usage_hint(void) {
@@ -60,21 +70,13 @@ int parse_choice(const char *option, const char *value, const char *const *choic
 }
 
 enum format parse_format(const char *value) {
-    return FORMAT_TEXT +
-           parse_choice("--format", value, (const char *const[]){"text", "json", NULL});
+    return FORMAT_TEXT + parse_choice("--format", value, format_names);
 }
 
 int64_t parse_duration(const char *option, const char *text) {
-    static const struct {
-        const char *name;
-        int64_t span;
-    } units[] = {
-        {"", SECOND}, {"ms", MILLISECOND}, {"s", SECOND}, {"m", 60 * SECOND}, {"h", 3600 * SECOND}};
-    char *unit;
-    double number = strtod(text, &unit);
-    for (size_t i = 0; i < COUNT_OF(units) && number > 0; i++)
-        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0)
-            return (int64_t)MIN(number * (double)units[i].span, 2.0 * TIMEOUT_MAX) ?: 1;
+    int64_t span;
+    if (duration_parse(text, &span))
+        return span;
     usage_error("%s takes a duration such as 500ms, 2s or 1m, not \"%s\"", option, text);
 }
 

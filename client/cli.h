@@ -4,20 +4,22 @@
 #include <getopt.h>
 
 #include "model/request.h"
-#include "report/output.h"
+#include "report/format.h"
 
 enum { EXIT_UNREADABLE = 1, EXIT_USAGE = 2 };
 
-enum format { FORMAT_UNSET, FORMAT_TEXT, FORMAT_JSON };
-
 // Each takes the arguments from its own name on, and returns the exit status.
 int command_inspect(int count, char **arguments);
+int command_record(int count, char **arguments);
 int command_serve(int count, char **arguments);
+int command_show(int count, char **arguments);
 int command_snap(int count, char **arguments);
 int command_symbolize(int count, char **arguments);
+int command_top(int count, char **arguments);
 
 // Prints one line on standard error, with anything that a target put into it made harmless.
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void complain_of_failures(const struct snapshot *snapshot);
 #define usage_error(...) (complain(__VA_ARGS__), exit_with_usage_hint())
 _Noreturn void exit_with_usage_hint(void);
 _Noreturn void exit_with_help(void);

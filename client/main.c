@@ -5,6 +5,9 @@
 
 static const char help[] =
     "Usage: stackpeek [snap] [OPTION...] (PID... | --name NAME | --core FILE)\n"
+    "       stackpeek record [OPTION...] (PID... | --name NAME | -- COMMAND...)\n"
+    "       stackpeek top [OPTION...] (PID... | --name NAME)\n"
+    "       stackpeek show [--format FORMAT] [-o FILE] SAVED\n"
     "       stackpeek symbolize [OPTION...] FILE [ADDRESS...]\n"
     "       stackpeek inspect FILE [NAME...]\n"
     "\n"
@@ -16,7 +19,9 @@ static const char help[] =
     "  --exe FILE           the core's executable, if it is not where it was\n"
     "  --sysroot DIR        a copy of the files of the machine that the core is from\n"
     "  --thread TID|NAME    only these threads (may be repeated)\n"
-    "  --format text|json   the default is text, or json for -o FILE.json\n"
+    "  --format text|json|folded|pprof|flamegraph\n"
+    "                       the default is text, or what the ending of -o FILE says:\n"
+    "                       .json, .folded, .pb.gz or .pprof, .html\n"
     "  -o, --output FILE    write there instead of to standard output\n"
     "  --no-source          function names only: no lines and no inlined frames\n"
     "  --runtime            in text, also Go's own goroutines and frames, and wrappers\n"
@@ -32,6 +37,16 @@ static const char help[] =
     "  --socket PATH        ask the stackpeekd that listens there\n"
     "  --no-daemon          ask none, even if one is running\n"
     "\n"
+    "record samples stacks until Ctrl-C or the target's exit, and top shows them live.\n"
+    "Both take the options of snap that choose processes, threads and a daemon, and:\n"
+    "  --rate HZ            samples a second of each thread (default 100)\n"
+    "  --on-cpu             count CPU time; the default is wall-clock time, waits included\n"
+    "  --children           also the processes that these have started or will start\n"
+    "  --duration DURATION  record: end after so long; it also takes --format and -o\n"
+    "  --window DURATION    top: how far back it looks (default 10s)\n"
+    "\n"
+    "show prints a snapshot that a trigger of stackpeekd has saved.\n"
+    "\n"
     "symbolize names hexadecimal addresses in an ELF file; with none given, it reads them\n"
     "from standard input. It takes --format, --no-source, --debug-dir and --debuginfod.\n"
     "\n"
@@ -41,6 +56,7 @@ static const char help[] =
     "Examples:\n"
     "  sudo stackpeek 4008\n"
     "  stackpeek --name nginx --format json\n"
+    "  stackpeek record 4008 --duration 10s -o flame.html\n"
     "  stackpeek symbolize ./server 0x1713\n"
     "\n"
     "Exit status: 0 stacks were printed, 1 a process could not be read, 2 wrong usage.\n";
@@ -55,9 +71,8 @@ int main(int count, char **arguments) {
         const char *name;
         int (*run)(int count, char **arguments);
     } commands[] = {
-        {"snap", command_snap},
-        {"symbolize", command_symbolize},
-        {"inspect", command_inspect},
+        {"snap", command_snap},   {"record", command_record},       {"top", command_top},
+        {"show", command_show},   {"symbolize", command_symbolize}, {"inspect", command_inspect},
         {"serve", command_serve},
     };
     if (count == 2 && strcmp(arguments[1], "--version") == 0)

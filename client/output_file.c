@@ -14,6 +14,10 @@ static mode_t new_file_mode(void) {
 }
 
 bool output_file_open(struct output_file *file, const char *path) {
+    if (!path) {
+        *file = (struct output_file){standard_output()};
+        return true;
+    }
     struct stat old;
     bool exists = lstat(path, &old) == 0;
     *file = (struct output_file){.path = alloc_format("%s", path)};
@@ -34,6 +38,8 @@ bool output_file_open(struct output_file *file, const char *path) {
 }
 
 bool output_file_close(struct output_file *file, bool should_keep) {
+    if (!file->path)
+        return finish_output(&file->output, "standard output");
     bool ok = finish_output(&file->output, file->path);
     if (ok && (close(file->output.fd) ||
                (should_keep && file->temporary && rename(file->temporary, file->path)))) {
@@ -45,4 +51,23 @@ bool output_file_close(struct output_file *file, bool should_keep) {
     free(file->temporary);
     free(file->path);
     return ok;
+}
+
+void destination_settle(struct destination *destination) {
+    if (destination->path && strcmp(destination->path, "-") == 0)
+        destination->path = NULL;
+    destination->format = destination->format ?: format_of_path(destination->path);
+    if (destination->format == FORMAT_PPROF && !destination->path && isatty(STDOUT_FILENO))
+        usage_error("pprof is not for a terminal; name a file with -o");
+}
+
+bool print_snapshot(const struct destination *destination, const struct snapshot *snapshot) {
+    struct output_file file;
+    if (!output_file_open(&file, destination->path))
+        return false;
+    bool has_result = snapshot->processes.count || destination->format == FORMAT_JSON;
+    file.output.shows_go_runtime = destination->shows_go_runtime;
+    if (has_result)
+        report_snapshot(snapshot, destination->format, &file.output);
+    return output_file_close(&file, has_result);
 }

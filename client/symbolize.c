@@ -105,7 +105,8 @@ int command_symbolize(int count, char **arguments) {
     int64_t fetch_timeout = 0;
     for (int option; (option = next_option(count, arguments, "", options)) != -1;) {
         if (option == FORMAT)
-            job.format = parse_format(optarg);
+            job.format = FORMAT_TEXT + parse_choice("--format", optarg,
+                                                    (const char *const[]){"text", "json", NULL});
         else if (option == DEBUG_DIR)
             add_debug_dir(&debug_dirs, optarg);
         else if (option == DEBUGINFOD)

@@ -99,9 +99,9 @@ static struct open_request *find_request(const struct client *client, uint64_t i
     return request;
 }
 
-static void cancel(struct client *client, uint64_t id) {
+static void cancel(struct client *client, uint64_t id, bool wants_finish) {
     struct open_request *request = find_request(client, id);
-    if (!request)
+    if (!request || (wants_finish && order_finish(request->order)))
         return;
     order_cancel(request->order);
     close_request(request);
@@ -133,7 +133,7 @@ static void take_request(struct client *client, struct bytes body) {
     if (!request_decode(body, &arena, &request, &error)) {
         conclude(client, request.snapshot.id, &error);
     } else if (request.is_cancel) {
-        cancel(client, request.cancelled_id);
+        cancel(client, request.cancelled_id, request.wants_finish);
         conclude(client, request.snapshot.id, NULL);
     } else {
         submit(client, &request.snapshot);

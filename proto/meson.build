@@ -1,14 +1,19 @@
-wire_sources = custom_target('stackpeek.pb-c',
-  input: 'stackpeek.proto',
-  output: ['stackpeek.pb-c.c', 'stackpeek.pb-c.h'],
-  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@',
-            '@INPUT@'])
-sources += wire_sources
+generated = []
+foreach name : ['stackpeek', 'pprof']
+  generated += custom_target(name + '.pb-c',
+    input: name + '.proto',
+    output: [name + '.pb-c.c', name + '.pb-c.h'],
+    command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@',
+              '@INPUT@'])
+endforeach
+wire_sources = generated[0]
+sources += generated
 sources += files(
   'framing.c',
   'goroutine_lists.c',
   'request.c',
   'response_decode.c',
   'response_encode.c',
+  'saved.c',
 )
 install_data('stackpeek.proto', install_dir: get_option('datadir') / 'stackpeek')

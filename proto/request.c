@@ -11,6 +11,18 @@ static ProtobufCBinaryData *encode_texts(struct arena *arena, struct text_list t
     return encoded;
 }
 
+static Stackpeek__V1__RecordRequest encode_recording(const struct recording *recording,
+                                                     Stackpeek__V1__SnapshotRequest *targets) {
+    Stackpeek__V1__RecordRequest record = STACKPEEK__V1__RECORD_REQUEST__INIT;
+    record.targets = targets;
+    record.rate_hz = recording->rate;
+    record.duration_ms = (uint64_t)howmany(recording->duration, MILLISECOND);
+    record.interval_ms = (uint32_t)(recording->interval / MILLISECOND);
+    record.on_cpu = recording->on_cpu;
+    record.children = recording->follows_children;
+    return record;
+}
+
 void request_encode(const struct request *request, struct buffer *out) {
     struct arena arena = {0};
     Stackpeek__V1__SnapshotRequest body = STACKPEEK__V1__SNAPSHOT_REQUEST__INIT;
@@ -27,8 +39,33 @@ void request_encode(const struct request *request, struct buffer *out) {
     message.timeout_ms = (uint32_t)howmany(request->timeout, MILLISECOND);
     message.body_case = STACKPEEK__V1__REQUEST__BODY_SNAPSHOT;
     message.snapshot = &body;
+    Stackpeek__V1__RecordRequest record = encode_recording(&request->recording, &body);
+    if (request->recording.rate) {
+        message.body_case = STACKPEEK__V1__REQUEST__BODY_RECORD;
+        message.record = &record;
+    }
     frame_pack(&message.base, out);
     arena_free(&arena);
+}
+
+void request_encode_finish(uint64_t id, uint64_t recording_id, struct buffer *out) {
+    Stackpeek__V1__CancelRequest body = STACKPEEK__V1__CANCEL_REQUEST__INIT;
+    body.id = recording_id;
+    body.finish = true;
+    Stackpeek__V1__Request message = STACKPEEK__V1__REQUEST__INIT;
+    message.id = id;
+    message.body_case = STACKPEEK__V1__REQUEST__BODY_CANCEL;
+    message.cancel = &body;
+    frame_pack(&message.base, out);
+}
+
+static struct recording decode_recording(const Stackpeek__V1__RecordRequest *record) {
+    return (struct recording){
+        .rate = record->rate_hz ?: DEFAULT_RATE,
+        .duration = (int64_t)MIN(record->duration_ms, INT64_MAX / MILLISECOND) * MILLISECOND,
+        .interval = record->interval_ms ? record->interval_ms * MILLISECOND : DEFAULT_INTERVAL,
+        .on_cpu = record->on_cpu,
+        .follows_children = record->children};
 }
 
 static struct text_list decode_texts(struct arena *arena, const ProtobufCBinaryData *texts,
@@ -51,11 +88,16 @@ bool request_decode(struct bytes body, struct arena *arena, struct decoded_reque
     request->is_cancel = message->body_case == STACKPEEK__V1__REQUEST__BODY_CANCEL;
     if (request->is_cancel) {
         request->cancelled_id = message->cancel->id;
+        request->wants_finish = message->cancel->finish;
         return true;
     }
-    if (message->body_case != STACKPEEK__V1__REQUEST__BODY_SNAPSHOT)
+    bool is_recording = message->body_case == STACKPEEK__V1__REQUEST__BODY_RECORD;
+    if (message->body_case != STACKPEEK__V1__REQUEST__BODY_SNAPSHOT && !is_recording)
         return fail_as(error, ERROR_BAD_REQUEST, "the request has no body that this version knows");
-    const Stackpeek__V1__SnapshotRequest *snapshot = message->snapshot;
+    const Stackpeek__V1__SnapshotRequest *snapshot =
+        is_recording ? message->record->targets : message->snapshot;
+    if (!snapshot)
+        return fail_as(error, ERROR_BAD_REQUEST, "the recording has no targets");
     request->snapshot = (struct request){
         .id = message->id,
         .timeout = message->timeout_ms ? message->timeout_ms * MILLISECOND : DEFAULT_TIMEOUT,
@@ -67,5 +109,7 @@ bool request_decode(struct bytes body, struct arena *arena, struct decoded_reque
         .stop = (enum stop_policy)snapshot->stop,
         .engine = (enum engine)snapshot->engine,
         .no_source = snapshot->no_source};
+    if (is_recording)
+        request->snapshot.recording = decode_recording(message->record);
     return request_check(&request->snapshot, error);
 }

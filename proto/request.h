@@ -5,12 +5,13 @@
 #include "model/request.h"
 #include "proto/framing.h"
 
-// Appends a framed snapshot request.
+// Each appends a framed request.
 void request_encode(const struct request *request, struct buffer *out);
+void request_encode_finish(uint64_t id, uint64_t recording_id, struct buffer *out);
 
 struct decoded_request {
     struct request snapshot; // its id is set even for a cancel, or for most refusals
-    bool is_cancel;
+    bool is_cancel, wants_finish;
     uint64_t cancelled_id;
 };
 

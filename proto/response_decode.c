@@ -61,6 +61,7 @@ static void read_thread(struct reader *reader, const Stackpeek__V1__Thread *in) 
     struct thread thread = {.tid = in->tid,
                             .ns_tid = in->ns_tid,
                             .tracer = in->tracer,
+                            .samples = in->samples,
                             .syscall = NO_SYSCALL,
                             .syscall_name = string_at(reader, in->syscall),
                             .state = (uint8_t)below(reader, in->state, STATE_COUNT),
@@ -126,6 +127,9 @@ static bool read_process(struct response_decoder *decoder, const Stackpeek__V1__
         process->time = in->time_unix_ns;
         process->pause = in->pause_ns;
     }
+    if (in->sampling && in->sampling->period_ns > 0)
+        process->sampling = (struct sampling){in->sampling->period_ns, in->sampling->duration_ns,
+                                              in->sampling->ticks, in->sampling->on_cpu};
     if (in->core) {
         process->is_core = true;
         process->crash = (struct crash){in->core->tid,    in->core->signal,      in->core->code,

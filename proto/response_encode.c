@@ -135,6 +135,7 @@ static void add_thread(struct encoder *encoder, const struct thread *thread, siz
     out->read_by = thread->read_by;
     out->ns_tid = thread->ns_tid;
     out->tracer = thread->tracer;
+    out->samples = thread->samples;
 }
 
 static void add_core(struct encoder *encoder, const struct crash *crash) {
@@ -194,6 +195,18 @@ static void add_header(struct encoder *encoder, const struct process *process) {
         part->notes[i] = string_index(encoder, process->notes.items[i]);
 }
 
+static void add_sampling(struct encoder *encoder, const struct sampling *sampling) {
+    if (!sampling->period)
+        return;
+    Stackpeek__V1__Sampling *out = encoder->part.sampling =
+        ARENA_NEW(&encoder->arena, Stackpeek__V1__Sampling, 1);
+    stackpeek__v1__sampling__init(out);
+    out->period_ns = sampling->period;
+    out->duration_ns = sampling->duration;
+    out->ticks = sampling->ticks;
+    out->on_cpu = sampling->on_cpu;
+}
+
 void response_encode_process(uint64_t id, const struct process *process, struct buffer *out) {
     struct encoder encoder = {id, process->pid, out, .part = STACKPEEK__V1__PROCESS__INIT};
     add_header(&encoder, process);
@@ -212,6 +225,7 @@ void response_encode_process(uint64_t id, const struct process *process, struct 
             add_thread(&encoder, &process->threads.items[stack->first_thread + i],
                        (size_t)(stack - process->stacks.items));
     }
+    add_sampling(&encoder, &process->sampling);
     send_part(&encoder);
     intern_free(&encoder.strings);
     vec_free(&encoder.modules);

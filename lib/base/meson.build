@@ -2,6 +2,7 @@ sources += files(
   'alloc.c',
   'arena.c',
   'buffer.c',
+  'duration.c',
   'error.c',
   'escape.c',
   'intern.c',

@@ -7,6 +7,7 @@ sources += files(
   'frame.c',
   'redact.c',
   'goroutine.c',
+  'profile.c',
   'request.c',
   'rights.c',
   'snapshot.c',

@@ -17,10 +17,26 @@ struct request request_copy(const struct request *request, struct arena *arena) 
 
 #define REFUSE(...) fail_as(error, ERROR_BAD_REQUEST, __VA_ARGS__)
 
+static bool check_recording(const struct request *request, struct error *error) {
+    const struct recording *recording = &request->recording;
+    if (recording->rate > RATE_MAX)
+        return REFUSE("the rate is too high: the most is %d Hz", RATE_MAX);
+    if (recording->duration > DURATION_MAX)
+        return REFUSE("the duration is too long: the most is a year");
+    if (recording->interval < INTERVAL_MIN || recording->interval > INTERVAL_MAX)
+        return REFUSE("the interval between parts must be from 100 ms to a minute");
+    if (request->threads.count > RECORDED_THREADS_MAX)
+        return REFUSE("too many threads are named: the most for a recording is %d",
+                      RECORDED_THREADS_MAX);
+    return (request->stop != STOP_FREEZE && request->engine == ENGINE_NATIVE) ||
+           REFUSE("a recording can neither freeze a process nor use another engine");
+}
+
 bool request_check(const struct request *request, struct error *error) {
     if (!request->pid_count && !request->names.count)
         return REFUSE("name a process, by its id or its name");
-    return request_check_options(request, error);
+    return request_check_options(request, error) &&
+           (!request->recording.rate || check_recording(request, error));
 }
 
 bool request_check_options(const struct request *request, struct error *error) {

@@ -27,6 +27,20 @@ struct text_list {
     size_t count;
 };
 
+enum { DEFAULT_RATE = 100, RATE_MAX = 5000, RECORDED_THREADS_MAX = 64 };
+#define DEFAULT_INTERVAL SECOND
+#define INTERVAL_MIN (100 * MILLISECOND)
+#define INTERVAL_MAX (60 * SECOND)
+#define DURATION_MAX (SECOND * 3600 * 24 * 366)
+
+// What makes a request a recording.
+struct recording {
+    uint32_t rate;    // 0 for a snapshot
+    int64_t duration; // 0 for no limit
+    int64_t interval; // between its parts
+    bool on_cpu, follows_children;
+};
+
 // It owns none of what it points to.
 struct request {
     uint64_t id;
@@ -39,7 +53,14 @@ struct request {
     enum stop_policy stop;
     enum engine engine;
     bool no_source;
+    bool is_rare; // the same will not be asked soon, so nothing is kept ready for it
+    struct recording recording;
 };
+
+// The longest that a recording may stay silent. Its timeout applies to each step.
+static inline int64_t recording_patience(const struct request *request) {
+    return request->recording.interval + 3 * request->timeout + SECOND;
+}
 
 // A copy whose lists live in `arena`.
 struct request request_copy(const struct request *request, struct arena *arena);

@@ -8,6 +8,7 @@
 #include "model/crash.h"
 #include "model/frame.h"
 #include "model/goroutine.h"
+#include "model/request.h"
 #include "model/thread.h"
 
 struct module_info {
@@ -36,11 +37,24 @@ struct stack {
     size_t first_goroutine, goroutine_count; // in order of id
 };
 
+// How a part of a recording was sampled. All is zero in a snapshot.
+struct sampling {
+    int64_t period, duration;
+    uint64_t ticks; // how often the process was looked at
+    bool on_cpu;
+};
+
+static inline struct sampling sampling_of(const struct request *request) {
+    return (struct sampling){.period = SECOND / request->recording.rate,
+                             .on_cpu = request->recording.on_cpu};
+}
+
 struct process {
     pid_t pid;
     const char *name, *arch;
     int64_t time;  // since the Unix epoch
     int64_t pause; // the longest that any one thread was held
+    struct sampling sampling;
     bool is_core;
     struct crash crash;
     VEC(struct module_info) modules;

@@ -35,6 +35,7 @@ struct thread {
     pid_t ns_tid;             // its id in its own PID namespace, if that is not the caller's
     pid_t tracer;             // who holds it with ptrace, if that kept us from reading it
     int32_t syscall;          // the number of the call that it waits in, or NO_SYSCALL
+    uint32_t samples;         // in a recording, the periods that it spent like this
     const char *syscall_name; // set in a finished snapshot, in place of the number
     char name[THREAD_NAME_SIZE];
     uint8_t state;   // enum thread_state

@@ -38,6 +38,10 @@ static void forget_modules(struct address_space *space) {
     arena_free(&space->arena);
 }
 
+bool address_space_has_same_code(const struct address_space *space, const struct mappings *newer) {
+    return has_same_code(&space->mappings, newer);
+}
+
 bool address_space_update(struct address_space *space, struct mappings *mappings) {
     bool is_same = has_same_code(&space->mappings, mappings);
     if (!is_same)

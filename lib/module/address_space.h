@@ -21,6 +21,7 @@ struct address_space {
     struct arena arena;
 };
 
+bool address_space_has_same_code(const struct address_space *space, const struct mappings *newer);
 // Takes over newer mappings. False if code was mapped or unmapped, and all that was known about
 // the modules' places has been dropped.
 bool address_space_update(struct address_space *space, struct mappings *mappings);

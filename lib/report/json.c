@@ -10,9 +10,8 @@
 
 #define OPENING "{\"version\": 1"
 
-// One object for each of the location's frames.
-static void write_location(struct buffer *out, const struct location *location, const char *module,
-                           bool has_method) {
+void json_location(struct buffer *out, const struct location *location, const char *module,
+                   bool has_method) {
     size_t count = MAX(location->frames.count, 1);
     for (size_t i = 0; i < count; i++) {
         const struct source_frame *frame =
@@ -74,7 +73,7 @@ static void write_stack(const struct process *process, const struct stack *stack
     buffer_char(out, '}');
 }
 
-static void write_time(struct buffer *out, int64_t time) {
+void json_time(struct buffer *out, int64_t time) {
     struct tm parts = {0};
     gmtime_r(&(time_t){time / SECOND}, &parts);
     char text[64];
@@ -87,7 +86,7 @@ static void write_process_header(struct buffer *out, const struct process *proce
     buffer_format(out, "{\"pid\": %d", process->pid);
     text_member(out, "name", process->name);
     text_member(out, "arch", process->arch);
-    write_time(out, process->time);
+    json_time(out, process->time);
     buffer_format(out, ", \"pause_ns\": %" PRId64, process->pause);
     write_crash_json(out, process);
     if (process->notes.count) {
@@ -116,7 +115,7 @@ static void write_process(const struct process *process, struct output *output) 
     vec_each (location, &process->locations) {
         const char *module =
             location->module ? path_base(process->modules.items[location->module - 1].path) : NULL;
-        write_location(&texts.text, location, module, true);
+        json_location(&texts.text, location, module, true);
         location_texts_close(&texts);
     }
     write_process_header(out, process);
@@ -158,7 +157,7 @@ void report_address_json(const struct location *location, const char *module, bo
     struct buffer *out = &output->text;
     next_item(out, is_first, " ");
     buffer_format(out, "{\"address\": \"0x%" PRIx64 "\", \"frames\": [", location->address);
-    write_location(out, location, module, false);
+    json_location(out, location, module, false);
     buffer_text(out, "]}");
     output_drain(output);
 }

@@ -11,7 +11,8 @@ static void write_out(struct output *output) {
 }
 
 void output_drain(struct output *output) {
-    if (output->text.count >= 56 * KIB) // just under what a pipe holds
+    // Just under what a pipe holds.
+    if (output->text.count >= 56 * KIB && output->fd != OUTPUT_IN_MEMORY)
         write_out(output);
 }
 

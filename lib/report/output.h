@@ -4,6 +4,9 @@
 #include "base/buffer.h"
 #include "model/snapshot.h"
 
+// As a descriptor: all of the report stays in `text`.
+enum { OUTPUT_IN_MEMORY = -1 };
+
 struct output {
     int fd;
     bool has_colour;

@@ -7,6 +7,8 @@
 
 struct assembly {
     struct process_view *view;
+    const struct thread_record *records;
+    size_t record_count;
     struct process *process;
     bool with_source, ran_out_of_time, has_read_perf_map;
     int64_t deadline;
@@ -124,11 +126,11 @@ static int most_telling_first(const void *left, const void *right) {
     return COMPARE(b->has_crashed, a->has_crashed) ?: COMPARE(b->is_running, a->is_running) ?: COMPARE(b->count, a->count) ?: COMPARE(a->first, b->first);
 }
 
-static void group_threads(const struct process_view *view, struct grouping *grouping) {
-    const struct thread_record *records = view->threads.items;
+static void group_threads(const struct assembly *assembly, struct grouping *grouping) {
+    const struct thread_record *records = assembly->records;
     struct map by_hash = {0};
-    grouping->next_thread = NEW_ARRAY(uint32_t, view->threads.count);
-    for (uint32_t i = 0; i < view->threads.count; i++) {
+    grouping->next_thread = NEW_ARRAY(uint32_t, assembly->record_count);
+    for (uint32_t i = 0; i < assembly->record_count; i++) {
         const struct trace *trace = &records[i].trace;
         if (!records[i].is_present)
             continue;
@@ -145,7 +147,7 @@ static void group_threads(const struct process_view *view, struct grouping *grou
         group->last = grouping->next_thread[group->last] = i;
         group->count++;
         group->is_running |= records[i].thread.state == STATE_RUNNING;
-        group->has_crashed |= records[i].thread.tid == view->target->crashed_tid;
+        group->has_crashed |= records[i].thread.tid == assembly->view->target->crashed_tid;
     }
     map_free(&by_hash);
     vec_sort(&grouping->groups, most_telling_first);
@@ -153,9 +155,9 @@ static void group_threads(const struct process_view *view, struct grouping *grou
 
 static void add_thread_stacks(struct assembly *assembly) {
     struct process *process = assembly->process;
-    const struct thread_record *records = assembly->view->threads.items;
+    const struct thread_record *records = assembly->records;
     struct grouping grouping = {0};
-    group_threads(assembly->view, &grouping);
+    group_threads(assembly, &grouping);
     vec_each (group, &grouping.groups) {
         struct stack stack = make_stack(assembly, &records[group->first].trace);
         stack.first_thread = process->threads.count;
@@ -188,13 +190,15 @@ static void add_notes(struct assembly *assembly) {
         vec_push(&process->notes, "the timeout left no time to look up every line");
 }
 
-struct process *assemble_process(struct process_view *view, const struct request *request,
-                                 int64_t deadline) {
+struct process *assemble_samples(struct process_view *view, const struct thread_record *records,
+                                 size_t count, const struct request *request, int64_t deadline) {
     struct process *process = NEW(struct process);
     process->pid = view->target->pid;
     process->name = view->name;
     process->arch = view->target->arch->name;
     struct assembly assembly = {.view = view,
+                                .records = records,
+                                .record_count = count,
                                 .process = process,
                                 .with_source = !request->no_source,
                                 .deadline = deadline,
@@ -209,4 +213,9 @@ struct process *assemble_process(struct process_view *view, const struct request
     vec_free(&assembly.modules);
     map_free(&assembly.syscall_names);
     return process;
+}
+
+struct process *assemble_process(struct process_view *view, const struct request *request,
+                                 int64_t deadline) {
+    return assemble_samples(view, view->threads.items, view->threads.count, request, deadline);
 }

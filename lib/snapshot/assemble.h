@@ -10,3 +10,7 @@ enum { NO_NAMES = 0 };
 // Past `deadline`, addresses get no more than their function names.
 struct process *assemble_process(struct process_view *view, const struct request *request,
                                  int64_t deadline);
+
+// The same for the records of a recording, in which a thread stands once for each of its stacks.
+struct process *assemble_samples(struct process_view *view, const struct thread_record *records,
+                                 size_t count, const struct request *request, int64_t deadline);

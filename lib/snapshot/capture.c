@@ -4,9 +4,7 @@
 
 #include "snapshot/go_capture.h"
 
-// Nearly every stack fits the first size. A freeze starts larger, since all would have to be
-// redone.
-#define FIRST_STACK_SIZE (64 * KIB)
+// A freeze starts larger, since all would have to be redone.
 #define FROZEN_STACK_SIZE MIB
 enum { STACK_GROWTH = 16, SAMPLES_MAX = 6, LOOKS_MAX = 12, PROGRAMS_MAX = 3 };
 
@@ -242,4 +240,17 @@ bool capture_threads(struct process_view *view, const struct request *request, i
     if (result == ATTEMPT_PROGRAM_CHANGED)
         return fail(error, "the process called exec again and again during the snapshot");
     return result == ATTEMPT_DONE;
+}
+
+bool capture_walk(struct process_view *view, const struct request *request,
+                  const struct thread_copy *copy, struct thread_record *record, bool may_survey) {
+    struct capture capture = {view, request, .go = {view, request}, .has_resurveyed = !may_survey};
+    if (copy->registers.known)
+        walk_copy(&capture, copy, record);
+    else
+        view_make_trace(view, NULL, 0, copy->failure, &record->trace);
+    vec_free(&capture.walk.frames);
+    // The stack may be new, or have grown, since the last survey.
+    return !capture.wants_survey && !(may_survey && record->trace.end == END_UNREADABLE_STACK &&
+                                      !mappings_find(&view->space.mappings, capture.walk.last_sp));
 }

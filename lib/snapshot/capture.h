@@ -7,3 +7,8 @@
 // `pause` is the longest that a thread was held.
 bool capture_threads(struct process_view *view, const struct request *request, int64_t *pause,
                      struct error *error);
+
+// Walks one copy into the record's trace. If a better copy would get further, it sets `needs_look`
+// and widens the look. With `may_survey`, it gives false where a newer survey might help.
+bool capture_walk(struct process_view *view, const struct request *request,
+                  const struct thread_copy *copy, struct thread_record *record, bool may_survey);

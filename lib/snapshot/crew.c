@@ -1,6 +1,7 @@
 #include "snapshot/crew.h"
 
 #include <poll.h>
+#include <unistd.h>
 
 enum { CAPTURERS_MAX = 256 };
 #define CAPTURER_IDLE_MAX (100 * SECOND)
@@ -45,7 +46,7 @@ static char *join(const struct text_list *texts) {
 
 static struct capturer *capturer_of(const struct crew *crew, pid_t pid) {
     vec_each (capturer, &crew->capturers)
-        if ((*capturer)->identity.pid == pid)
+        if ((*capturer)->identity.pid == pid && !(*capturer)->is_recording)
             return *capturer;
     return NULL;
 }
@@ -68,9 +69,15 @@ static void make_room_for_capturer(struct crew *crew) {
 
 // Takes over the identity's directory if it starts a new one.
 static struct capturer *hire_capturer(struct crew *crew, struct process_identity *identity,
-                                      const struct text_list *debug_dirs, struct error *error) {
-    struct capturer *known = capturer_of(crew, identity->pid);
-    struct capturer fresh = {.identity = *identity, .debug_dirs = join(debug_dirs)};
+                                      const struct request *request, struct error *error) {
+    const struct text_list *debug_dirs = &request->debug_dirs;
+    bool is_recording = request->recording.rate;
+    struct capturer *known = is_recording ? NULL : capturer_of(crew, identity->pid);
+    struct capturer fresh = {.identity = *identity,
+                             .debug_dirs = join(debug_dirs),
+                             .is_for_one_job = is_recording || request->is_rare,
+                             .is_recording = is_recording};
+    bool keeps_files = is_recording || (crew->is_lasting && !request->is_rare);
     if (known && still_serves(known, identity, fresh.debug_dirs)) {
         free(fresh.debug_dirs);
         return known;
@@ -79,7 +86,7 @@ static struct capturer *hire_capturer(struct crew *crew, struct process_identity
         retire_capturer(crew, known, false);
     make_room_for_capturer(crew);
     fresh.child = child_start_capturer(
-        &(struct capturer_setup){*identity, *debug_dirs, crew->task_program, crew->is_lasting},
+        &(struct capturer_setup){*identity, *debug_dirs, crew->task_program, keeps_files},
         fresh.channels, error);
     if (fresh.child < 0) {
         free(fresh.debug_dirs);
@@ -129,23 +136,35 @@ bool crew_must_wait(const struct crew *crew, pid_t pid) {
     return crew->busy_teams == WORKERS_MAX || (capturer && capturer->is_busy);
 }
 
-bool crew_hire(struct crew *crew, struct process_identity *identity,
-               const struct text_list *debug_dirs, struct team *team, struct error *error) {
-    team->capturer = hire_capturer(crew, identity, debug_dirs, error);
+bool crew_hire(struct crew *crew, struct process_identity *identity, const struct request *request,
+               struct team *team, struct error *error) {
+    if (request->recording.rate && crew->recordings == RECORDINGS_MAX)
+        return fail_as(error, ERROR_LIMIT, "too many processes are being recorded: the most is %d",
+                       RECORDINGS_MAX);
+    team->capturer = hire_capturer(crew, identity, request, error);
     team->worker = team->capturer ? hire_worker(crew, team->capturer, error) : NULL;
     if (!team->worker)
         return false;
     team->capturer->is_busy = team->worker->is_busy = true;
     team->capturer->last_worker = team->worker->child;
     crew->busy_teams++;
+    crew->jobs++;
+    crew->recordings += team->capturer->is_recording;
+    // Ctrl-C goes to a whole process group, and they must outlive it to hand over the last samples.
+    if (team->capturer->is_recording && !crew->is_lasting) {
+        setpgid(team->capturer->child, 0);
+        setpgid(team->worker->child, 0);
+    }
     return true;
 }
 
 void crew_release(struct crew *crew, struct team team, bool is_capturer_lost, bool is_worker_lost) {
     team.capturer->is_busy = team.worker->is_busy = false;
     crew->busy_teams--;
+    crew->recordings -= team.capturer->is_recording;
+    crew->lost_workers += is_worker_lost;
     team.capturer->used_at = team.worker->used_at = clock_now();
-    if (is_capturer_lost || !crew->is_lasting)
+    if (is_capturer_lost || !crew->is_lasting || team.capturer->is_for_one_job)
         retire_capturer(crew, team.capturer, is_capturer_lost);
     if (is_worker_lost)
         retire_worker(crew, team.worker, true);

@@ -9,6 +9,7 @@ struct capturer {
     struct process_identity identity;
     char *debug_dirs; // joined, for comparing
     int channels[CHANNEL_COUNT];
+    bool is_for_one_job, is_recording;
     pid_t last_worker; // the one whose cache knows the process
     bool is_busy;
     int64_t used_at;
@@ -31,7 +32,8 @@ struct crew {
     VEC(struct worker *) workers;
     struct graveyard graveyard;
     uint64_t last_serial;
-    size_t busy_teams;
+    size_t busy_teams, recordings;
+    uint64_t jobs, lost_workers; // so far
 };
 
 struct team {
@@ -39,13 +41,14 @@ struct team {
     struct worker *worker;
 };
 
-enum { WORKERS_MAX = 128 };
+enum { WORKERS_MAX = 128, RECORDINGS_MAX = 96 };
 
-// Only one team works on a process at a time, so that requests do not fight over it.
+// Only one team works on a process at a time, so that requests do not fight over it. Recordings
+// are apart from that.
 bool crew_must_wait(const struct crew *crew, pid_t pid);
 // It may take over the identity's directory, and leaves -1 there then.
-bool crew_hire(struct crew *crew, struct process_identity *identity,
-               const struct text_list *debug_dirs, struct team *team, struct error *error);
+bool crew_hire(struct crew *crew, struct process_identity *identity, const struct request *request,
+               struct team *team, struct error *error);
 // A member that is lost is killed.
 void crew_release(struct crew *crew, struct team team, bool is_capturer_lost, bool is_worker_lost);
 

@@ -36,6 +36,8 @@ static size_t allowance(const struct queue *queue) {
     int64_t now = clock_now();
     list_each (order, &queue->orders)
         vec_each (running, &order->jobs) {
+            if (order->request.recording.rate) // those have a limit of their own
+                break;
             all++;
             young += now - running->started_at < YOUNG_JOB;
         }
@@ -166,4 +168,10 @@ struct order *dispatcher_submit(struct dispatcher *dispatcher, const struct call
     TAILQ_INSERT_TAIL(&queue->orders, order, link);
     event_active(dispatcher->workshop.turn, EV_TIMEOUT, 0);
     return order;
+}
+
+struct dispatcher_counts dispatcher_counts(const struct dispatcher *dispatcher) {
+    const struct crew *crew = &dispatcher->workshop.crew;
+    return (struct dispatcher_counts){crew->workers.count, crew->capturers.count, crew->recordings,
+                                      crew->jobs, crew->lost_workers};
 }

@@ -24,3 +24,12 @@ struct order *dispatcher_submit(struct dispatcher *dispatcher, const struct call
                                 void *context);
 // The handler is not called again. Jobs under way finish unheard, which keeps the caches.
 void order_cancel(struct order *order);
+// Makes a recording end soon, in the usual way. False if the order is not one.
+bool order_finish(struct order *order);
+
+struct dispatcher_counts {
+    uint64_t workers, capturers, recordings; // now
+    uint64_t jobs, lost_workers;             // so far
+};
+
+struct dispatcher_counts dispatcher_counts(const struct dispatcher *dispatcher);

@@ -18,6 +18,7 @@ struct job {
     struct buffer unsent, answer;
     size_t sent, framed; // `framed` bytes of the answer are whole frames
     int64_t worker_time;
+    bool is_hurried;
 };
 
 static void release(struct job *job, bool is_capturer_lost, bool is_worker_lost) {
@@ -37,22 +38,32 @@ static void answer_with_error(struct job *job, const struct error *error) {
                           false, &job->answer);
 }
 
+static bool is_recording(const struct job *job) {
+    return job->setup.request->recording.rate;
+}
+
 // The process may have left its cgroup or called exec, and the rules may have been reloaded.
-static bool may_still_answer(const struct job *job, struct error *error) {
+static bool may_still_answer(const struct job *job, bool is_last, struct error *error) {
     const struct job_setup *setup = &job->setup;
     struct process_identity now = setup->team.capturer->identity;
     if (setup->rights == RIGHTS_ALL)
         return true;
-    return (process_refresh(&now) || fail_as(error, ERROR_NO_PROCESS, "the process has exited")) &&
+    bool exists = process_refresh(&now);
+    // A recording never reaches beyond an exec, and often ends with its process.
+    if (is_recording(job) && (!exists || (now.has_no_memory && (is_last || now.has_one_thread))))
+        return true;
+    return (exists || fail_as(error, ERROR_NO_PROCESS, "the process has exited")) &&
            caller_rights(setup->caller, &now, setup->rights, OCCASION_ANSWER, error);
 }
 
-static void finish(struct job *job, bool is_capturer_lost, bool is_worker_lost) {
+static void finish(struct job *job, bool is_capturer_lost, enum job_end end) {
     struct error error;
-    if (!may_still_answer(job, &error))
+    if (!may_still_answer(job, true, &error)) {
         answer_with_error(job, &error);
-    release(job, is_capturer_lost, is_worker_lost);
-    job->setup.finished(job->setup.context, job, buffer_bytes(&job->answer), is_worker_lost);
+        end = end == JOB_WANTS_SUCCESSOR ? JOB_ANSWERED : end;
+    }
+    release(job, is_capturer_lost, end == JOB_LOST_WORKER);
+    job->setup.finished(job->setup.context, job, buffer_bytes(&job->answer), end);
     destroy(job);
 }
 
@@ -60,7 +71,26 @@ static void give_up(struct job *job, enum error_code code, const char *message) 
     struct error error;
     error_set(&error, code, "%s", message);
     answer_with_error(job, &error);
-    finish(job, true, true);
+    finish(job, true, JOB_LOST_WORKER);
+}
+
+// False if that was the end of the job.
+static bool pass_on_part(struct job *job) {
+    struct error error;
+    if (!may_still_answer(job, false, &error)) {
+        answer_with_error(job, &error);
+        release(job, true, true);
+        job->setup.finished(job->setup.context, job, buffer_bytes(&job->answer), JOB_ANSWERED);
+        destroy(job);
+        return false;
+    }
+    struct buffer *answer = &job->answer;
+    job->setup.progressed(job->setup.context, bytes_slice(buffer_bytes(answer), 0, job->framed));
+    size_t used = job->framed + FRAME_HEAD_SIZE + 1;
+    memmove(answer->items, answer->items + used, answer->count -= used);
+    job->framed = 0;
+    job->setup.deadline = clock_now() + recording_patience(job->setup.request);
+    return true;
 }
 
 // Whether the frame of length zero, and the outcome after it, have arrived.
@@ -112,11 +142,28 @@ static void on_ready(evutil_socket_t socket, short what, void *context) {
         return give_up(job, ERROR_OTHER, "the worker that was reading it died");
     if (job->answer.count > ANSWER_SIZE_MAX)
         return give_up(job, ERROR_LIMIT, "its snapshot is larger than the limit of 1 GiB");
-    if (!is_answered(job))
-        return wait_for_worker(job);
-    bool is_capturer_lost = job->answer.items[job->framed + FRAME_HEAD_SIZE] != JOB_CAPTURER_USABLE;
-    job->answer.count = job->framed;
-    finish(job, is_capturer_lost, false);
+    while (is_answered(job)) {
+        enum job_outcome outcome = (uint8_t)job->answer.items[job->framed + FRAME_HEAD_SIZE];
+        if (outcome == JOB_GOES_ON && is_recording(job)) {
+            if (!pass_on_part(job))
+                return;
+            continue;
+        }
+        bool must_restart = outcome == JOB_MUST_RESTART && is_recording(job);
+        job->answer.count = job->framed;
+        job_hurry(job);
+        return finish(job, outcome != JOB_CAPTURER_USABLE && !must_restart,
+                      must_restart ? JOB_WANTS_SUCCESSOR : JOB_ANSWERED);
+    }
+    wait_for_worker(job);
+}
+
+void job_hurry(struct job *job) {
+    if (!is_recording(job) || job->is_hurried)
+        return;
+    job->is_hurried = true;
+    buffer_char(&job->unsent, 0);
+    send_more(job, job->setup.team.worker->socket);
 }
 
 struct job *job_start(const struct job_setup *setup) {
@@ -128,9 +175,11 @@ struct job *job_start(const struct job_setup *setup) {
     own.pids = &capturer->identity.pid;
     own.pid_count = 1;
     own.names.count = 0;
+    own.recording.duration = setup->duration;
     request_encode(&own, &job->unsent);
     // An idle worker's socket is empty, so this cannot block. A failure shows when we read.
-    struct job_head head = {capturer->serial, setup->deadline, setup->rights, setup->is_bare};
+    struct job_head head = {capturer->serial, setup->deadline,          setup->rights,
+                            setup->is_bare,   capturer->is_for_one_job, setup->is_optional};
     int socket = setup->team.worker->socket;
     socket_send(socket, &(struct iovec){&head, sizeof head}, 1, capturer->channels, CHANNEL_COUNT);
     send_more(job, socket);

@@ -9,6 +9,7 @@ sources += files(
   'core_worker.c',
   'crew.c',
   'dispatcher.c',
+  'family.c',
   'go_assemble.c',
   'go_capture.c',
   'go_threads.c',
@@ -16,7 +17,10 @@ sources += files(
   'live_memory.c',
   'local.c',
   'order.c',
+  'parts.c',
+  'recorder.c',
   'sandbox.c',
+  'tally.c',
   'view.c',
   'worker.c',
 )

@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "snapshot/dispatcher.h"
+#include "snapshot/family.h"
 #include "snapshot/job.h"
 
 // What all orders of a dispatcher work with.
@@ -36,6 +37,10 @@ struct order {
     struct map taken;     // what has become of each process that got a job
     struct buffer errors; // responses that have not been handed over yet
     VEC(struct running_job) jobs;
+    // For a recording.
+    int64_t end; // no job starts after it
+    struct family family;
+    struct event *family_timer; // NULL unless children are followed
 };
 
 struct order *order_new(struct workshop *workshop, const struct caller *caller,

@@ -67,18 +67,21 @@ static void replace_threads(struct process_view *view, const struct survey *surv
         map_put(&view->thread_index, (uint64_t)threads.items[i].thread.tid, i + 1);
 }
 
-bool view_survey(struct process_view *view, struct error *error) {
-    struct survey survey = {0};
-    bool ok = view->target->survey(view->target, &survey, error);
-    if (ok) {
-        memcpy(view->name, survey.name, sizeof view->name);
-        replace_threads(view, &survey);
-    }
-    if (survey.has_mappings && !address_space_update(&view->space, &survey.mappings)) {
+void view_adopt_survey(struct process_view *view, struct survey *survey) {
+    memcpy(view->name, survey->name, sizeof view->name);
+    replace_threads(view, survey);
+    if (survey->has_mappings && !address_space_update(&view->space, &survey->mappings)) {
         unwinder_forget_all(&view->unwinder);
         vec_each (record, &view->threads)
             record->stamp = 0;
     }
+}
+
+bool view_survey(struct process_view *view, struct error *error) {
+    struct survey survey = {0};
+    bool ok = view->target->survey(view->target, &survey, error);
+    if (ok)
+        view_adopt_survey(view, &survey);
     survey_free(&survey);
     return ok;
 }

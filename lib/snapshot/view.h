@@ -51,6 +51,9 @@ void view_drop_census(struct process_view *view);
 // Brings the list of threads and the mappings up to date.
 bool view_survey(struct process_view *view, struct error *error);
 
+// The second half of that. It takes over the survey's mappings.
+void view_adopt_survey(struct process_view *view, struct survey *survey);
+
 // Zeroes the stamps of the threads that have run, and says whether there are any.
 bool view_restamp(struct process_view *view);
 

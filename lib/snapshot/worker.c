@@ -7,7 +7,7 @@
 #include "proto/response.h"
 #include "snapshot/assemble.h"
 #include "snapshot/capture.h"
-#include "target/live/remote.h"
+#include "snapshot/recorder.h"
 
 // Of the time allowed, this much at most is kept for naming what was captured.
 #define NAMING_TIME (500 * MILLISECOND)
@@ -18,6 +18,7 @@ struct watched {
     uint64_t capturer_serial;
     int64_t used_at;
     size_t size;
+    bool is_spent; // its capturer has gone
     struct remote remote;
     struct process_view view;
 };
@@ -67,6 +68,8 @@ static void forget(struct worker *worker, size_t index) {
 
 // Views go first, being cheap to rebuild. Modules can only go once no view points to them.
 static void trim_caches(struct worker *worker) {
+    if (worker->watched.count && (*vec_last(&worker->watched))->is_spent)
+        forget(worker, worker->watched.count - 1);
     size_t modules = module_cache_size(&worker->modules), size = modules;
     vec_each (watched, &worker->watched)
         size += (*watched)->size;
@@ -107,13 +110,54 @@ static void answer(struct watched *watched, const struct job_head *job,
     process_free(process);
 }
 
-static enum job_outcome run_job(struct worker *worker, const struct job_head *job,
+// Empties `out`.
+static bool send_answer(int front, struct buffer *out, enum job_outcome outcome) {
+    buffer_add(out, (uint8_t[FRAME_HEAD_SIZE + 1]){[FRAME_HEAD_SIZE] = outcome},
+               FRAME_HEAD_SIZE + 1);
+    struct iovec all = {out->items, out->count};
+    out->count = 0;
+    return socket_send(front, &all, 1, NULL, 0);
+}
+
+struct reporting {
+    int front;
+    uint64_t id;
+    unsigned rights;
+    struct buffer *out;
+};
+
+static bool report_part(void *context, struct process *part, bool is_last) {
+    const struct reporting *to = context;
+    process_redact(part, to->rights);
+    response_encode_process(to->id, part, to->out);
+    process_free(part);
+    return is_last || send_answer(to->front, to->out, JOB_GOES_ON);
+}
+
+static enum job_outcome record(struct watched *watched, int front, const struct job_head *job,
+                               const struct request *request, struct buffer *out) {
+    struct error error;
+    enum recording_end end = recorder_run(
+        &(struct recorder_setup){&watched->remote, &watched->view, request, job->is_bare, front,
+                                 report_part,
+                                 &(struct reporting){front, request->id, job->rights, out}},
+        &error);
+    if (end == RECORDING_FAILED && !(job->is_optional && error.code == ERROR_NO_PROCESS))
+        response_encode_error(request->id, *request->pids, &error, false, out);
+    return end == RECORDING_MUST_RESTART ? JOB_MUST_RESTART : JOB_CAPTURER_USABLE;
+}
+
+static enum job_outcome run_job(struct worker *worker, int front, const struct job_head *job,
                                 const struct request *request, const int channels[CHANNEL_COUNT],
                                 struct buffer *out) {
     struct watched *watched = watch(worker, job, request);
     int64_t naming_time = MIN(MAX(job->deadline - clock_now(), 0) / 5, NAMING_TIME);
     remote_init(&watched->remote, *request->pids, channels, job->deadline - naming_time);
-    answer(watched, job, request, out);
+    enum job_outcome outcome = JOB_CAPTURER_USABLE;
+    if (request->recording.rate)
+        outcome = record(watched, front, job, request, out);
+    else
+        answer(watched, job, request, out);
     watched->size = view_size(&watched->view);
     remote_free(&watched->remote);
     // Without the files channel, modules may have been taken for missing.
@@ -121,7 +165,8 @@ static enum job_outcome run_job(struct worker *worker, const struct job_head *jo
         watched->size = worker->cache_limit + 1;
     bool is_lost =
         watched->remote.is_lost[CHANNEL_THREADS] || watched->remote.is_lost[CHANNEL_FILES];
-    return is_lost ? JOB_CAPTURER_LOST : JOB_CAPTURER_USABLE;
+    watched->is_spent = job->is_last;
+    return is_lost ? JOB_CAPTURER_LOST : outcome;
 }
 
 static bool serve_one(struct worker *worker, int front) {
@@ -134,12 +179,10 @@ static bool serve_one(struct worker *worker, int front) {
               channels.count == CHANNEL_COUNT &&
               frame_receive(front, 2 * REQUEST_SIZE_MAX, &body, NO_DEADLINE) &&
               request_decode(buffer_bytes(&body), &arena, &request, NULL);
-    if (ok) {
-        uint8_t end[FRAME_HEAD_SIZE + 1] = {
-            [FRAME_HEAD_SIZE] = run_job(worker, &job, &request.snapshot, channels.fds, &out)};
-        buffer_add(&out, end, sizeof end);
-        ok = socket_send(front, &(struct iovec){out.items, out.count}, 1, NULL, 0);
-    }
+    ok = ok && send_answer(front, &out,
+                           run_job(worker, front, &job, &request.snapshot, channels.fds, &out));
+    if (ok && request.snapshot.recording.rate)
+        ok = socket_receive(front, &(char){0}, 1, NULL, NO_DEADLINE);
     while (channels.count)
         close_fd(&channels.fds[--channels.count]);
     vec_free(&body);

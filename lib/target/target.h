@@ -50,6 +50,8 @@ struct survey {
 void survey_free(struct survey *survey);
 
 enum { COPY_RANGES_MAX = 5 };
+// Nearly every stack fits the first size.
+#define FIRST_STACK_SIZE (64 * KIB)
 #define STACK_SIZE_MAX (256 * MIB)
 
 // One thread to read, and what earlier attempts have shown it to need.

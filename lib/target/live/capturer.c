@@ -8,6 +8,7 @@
 #include "target/live/ladder.h"
 #include "target/live/libunwind.h"
 #include "target/live/restamp.h"
+#include "target/live/sampler.h"
 
 struct service {
     const struct capturer_setup *setup;
@@ -16,6 +17,7 @@ struct service {
     pthread_mutex_t send_lock;
     struct message_head head;
     struct buffer body, reply;
+    struct sampler *sampler; // in a recording
 };
 
 static bool send_error(struct service *service, const struct error *error) {
@@ -24,6 +26,12 @@ static bool send_error(struct service *service, const struct error *error) {
 
 static bool send_done(struct service *service, uint64_t value) {
     return channel_send(service->channel, ANSWER_DONE, value, NULL, 0);
+}
+
+// A recording ends at an exec, and must learn nothing of the next program.
+static bool check_program(const struct service *service, struct error *error) {
+    return !service->sampler || sampler_has_same_program(service->sampler) ||
+           fail_as(error, ERROR_NO_PROCESS, "the program has ended");
 }
 
 static bool serve_survey(struct service *service) {
@@ -35,7 +43,8 @@ static bool serve_survey(struct service *service) {
     vec_each (files, &process->threads)
         buffer_add(&service->reply, &files->tid, sizeof files->tid);
     channel_send(service->channel, ANSWER_THREADS, 0, service->reply.items, service->reply.count);
-    if (!process_read_mappings(process, &error))
+    if (!check_program(service, &error) || !process_read_mappings(process, &error) ||
+        !check_program(service, &error))
         return send_error(service, &error);
     const struct mappings *mappings = &process->mappings;
     struct arch_head arch = {process->arch->elf_machine, process->arch->word_size};
@@ -76,6 +85,30 @@ static void await_thaw(void *context) {
         socket_receive(service->channel, &thaw, sizeof thaw, NULL, NO_DEADLINE);
 }
 
+static bool are_within_limits(const struct look *looks, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (looks[i].stack_size > STACK_SIZE_MAX)
+            return false;
+    return true;
+}
+
+static bool serve_samples(struct service *service) {
+    const struct sample_plan *plan = (const void *)service->body.items;
+    if (service->body.count < sizeof *plan || plan->period < SECOND / RATE_MAX ||
+        plan->period > SECOND || plan->duration < 0 || plan->duration > DURATION_MAX ||
+        plan->thread_count > RECORDED_THREADS_MAX)
+        return false;
+    const struct look *looks = (const struct look *)(plan + 1);
+    size_t count = (service->body.count - sizeof *plan) / sizeof *looks;
+    if (!are_within_limits(looks, count))
+        return false;
+    service->sampler = service->sampler ?: sampler_new(service->process, plan);
+    sampler_change_looks(service->sampler, looks, count);
+    sampler_collect(service->sampler, plan, &service->reply);
+    return channel_send(service->channel, ANSWER_DONE, 0, service->reply.items,
+                        service->reply.count);
+}
+
 static bool serve_look(struct service *service) {
     const struct look_head *head = (const void *)service->body.items;
     if (service->body.count < sizeof *head || head->stop > STOP_FREEZE ||
@@ -90,9 +123,8 @@ static bool serve_look(struct service *service) {
                              .deliver = deliver,
                              .while_frozen = head->wants_thaw ? await_thaw : NULL,
                              .context = service};
-    for (size_t i = 0; i < job.count; i++)
-        if (job.looks[i].stack_size > STACK_SIZE_MAX)
-            return false;
+    if (!are_within_limits(job.looks, job.count))
+        return false;
     if (service->head.kind == ASK_STATES) {
         ladder_run_without_memory(&job);
         return send_done(service, 0);
@@ -163,6 +195,8 @@ static bool serve_threads(struct service *service) {
         return serve_look(service);
     case ASK_MEMORY:
         return serve_memory(service);
+    case ASK_SAMPLES:
+        return serve_samples(service);
     case ASK_SAME_PROGRAM:
         return send_done(service, process_is_same_program(service->process));
     default:
@@ -188,7 +222,8 @@ static void serve(struct service *service, bool (*answer)(struct service *)) {
     while (channel_receive(service->channel, &service->head, &service->body, ASK_SIZE_MAX, NULL,
                            NO_DEADLINE) &&
            answer(service))
-        continue;
+        if (service->sampler)
+            sampler_run_until_asked(service->sampler, service->channel);
 }
 
 static void *run_files_service(void *service) {

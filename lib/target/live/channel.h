@@ -15,8 +15,9 @@ enum message_kind {
     ASK_LOOK,    // look_head, look[]; any number of ANSWER_COPIES, then ANSWER_DONE with the pause
     ASK_THAW,    // the reply to ANSWER_FROZEN
     ASK_SAME_PROGRAM, // `value` says
-    ASK_MEMORY, // a descriptor of it may come with the answer; `value` is how far its clock is
-                // ahead
+    ASK_MEMORY,  // a descriptor of it may come with the answer; `value` is how far its clock is
+                 // ahead
+    ASK_SAMPLES, // sample_plan, look[]; the first starts the sampler; the answer is a sample_batch
     // On CHANNEL_FILES.
     ASK_STATES,       // as ASK_LOOK, touching no memory
     ASK_READ,         // read_span[]; the spans as far as they could be read, then their bytes

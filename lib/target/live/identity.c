@@ -20,14 +20,17 @@ bool process_refresh(struct process_identity *identity) {
         status_ids(status, "Gid", gids);
         uint64_t lasting[] = {uids[REAL], uids[SAVED], gids[REAL], gids[SAVED],
                               status_mask(status, "CapPrm")};
-        *identity = (struct process_identity){.pid = (pid_t)status_number(status, "Tgid"),
-                                              .directory = identity->directory,
-                                              .uid = uids[REAL],
-                                              .gid = gids[REAL],
-                                              .is_nested = status_inner_id(status) != 0,
-                                              .has_mixed_ids = !ids_are(uids, uids[REAL]) ||
-                                                               !ids_are(gids, gids[REAL]),
-                                              .credentials = hash_bytes(lasting, sizeof lasting)};
+        *identity = (struct process_identity){
+            .pid = (pid_t)status_number(status, "Tgid"),
+            .directory = identity->directory,
+            .parent = (pid_t)status_number(status, "PPid"),
+            .has_no_memory = !*status_field(status, "VmSize"),
+            .has_one_thread = status_number(status, "Threads") == 1,
+            .uid = uids[REAL],
+            .gid = gids[REAL],
+            .is_nested = status_inner_id(status) != 0,
+            .has_mixed_ids = !ids_are(uids, uids[REAL]) || !ids_are(gids, gids[REAL]),
+            .credentials = hash_bytes(lasting, sizeof lasting)};
     }
     vec_free(&text);
     return ok;

@@ -11,8 +11,11 @@
 struct process_identity {
     pid_t pid;
     int directory; // /proc/PID, which stays with this process even if the number is reused
+    pid_t parent;
     uid_t uid;
     gid_t gid;
+    bool has_no_memory; // a kernel thread, or one whose main thread has exited
+    bool has_one_thread;
     bool is_nested;     // in a PID namespace below ours
     bool has_mixed_ids; // its real, effective and saved ones differ, as in a set-user-ID program
     // Changes when it gains or gives up privilege for good, but not with seteuid.

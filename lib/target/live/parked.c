@@ -16,7 +16,7 @@ uint64_t read_stamp(struct live_process *process, struct thread_files *files) {
            status_number(text, "nonvoluntary_ctxt_switches");
 }
 
-static bool describe(struct live_process *process, struct subject *subject) {
+bool describe_thread(struct live_process *process, struct subject *subject) {
     char text[THREAD_FILE_MAX];
     if (!thread_file_read(process, subject->files, FILE_STAT, text) ||
         !parse_stat(text, &subject->stat))
@@ -49,7 +49,7 @@ static enum sighting sight(struct live_process *process, struct subject *subject
                            struct stack_store *store) {
     struct thread_copy *copy = &subject->copy;
     uint64_t stamp = read_stamp(process, subject->files);
-    if (!describe(process, subject))
+    if (!describe_thread(process, subject))
         return SEEN_GONE;
     if (copy->thread.state == STATE_ZOMBIE) {
         copy->stamp = stamp;
@@ -60,8 +60,9 @@ static enum sighting sight(struct live_process *process, struct subject *subject
     char text[THREAD_FILE_MAX];
     struct proc_syscall syscall;
     if (!thread_file_read(process, subject->files, FILE_SYSCALL, text))
-        return errno == ESRCH || (errno == ENOENT && !describe(process, subject)) ? SEEN_GONE
-                                                                                  : SEEN_BLIND;
+        return errno == ESRCH || (errno == ENOENT && !describe_thread(process, subject))
+                   ? SEEN_GONE
+                   : SEEN_BLIND;
     if (!parse_syscall(text, &syscall))
         return SEEN_MOVING;
     if (!syscall.sp && !syscall.pc) // an io_uring worker, or a thread on its way out
@@ -92,4 +93,49 @@ void read_parked(struct live_process *process, struct subject *subject, struct s
         copy->registers.known = 0;
         copy->range_count = 0;
     }
+}
+
+static enum sighting glimpse_parked(struct live_process *process, struct subject *subject,
+                                    const struct proc_syscall *syscall, uint64_t stamp,
+                                    struct stack_store *store) {
+    struct thread_copy *copy = &subject->copy;
+    bool has_stack = syscall && (syscall->sp || syscall->pc);
+    if (has_stack)
+        take_registers(process->arch, syscall, copy);
+    if (has_stack && store)
+        copy_stacks(process, subject->look, store, copy);
+    bool has_moved = store && (!stamp || read_stamp(process, subject->files) != stamp);
+    if (!describe_thread(process, subject))
+        return SEEN_GONE;
+    if (copy->thread.state == STATE_RUNNING && !syscall)
+        return SEEN_RUNNING;
+    if (copy->thread.state == STATE_RUNNING)
+        copy->thread.state = STATE_SLEEPING; // as it was a moment ago
+    copy->stamp = has_moved ? 0 : stamp;
+    if (has_stack)
+        return has_moved ? SEEN_MOVING : SEEN_WHOLE;
+    return syscall || copy->thread.state == STATE_ZOMBIE ? without_stack(copy, END_KERNEL_ONLY)
+                                                         : SEEN_BLIND;
+}
+
+void glimpse(struct live_process *process, struct subject *subject, uint64_t stamp,
+             struct stack_store *store) {
+    char text[THREAD_FILE_MAX];
+    struct proc_syscall syscall;
+    subject->copy = (struct thread_copy){.thread = {subject->look->tid, .syscall = NO_SYSCALL}};
+    bool is_visible = thread_file_read(process, subject->files, FILE_SYSCALL, text);
+    subject->sighting =
+        is_visible && !parse_syscall(text, &syscall)
+            ? SEEN_RUNNING
+            : glimpse_parked(process, subject, is_visible ? &syscall : NULL, stamp, store);
+}
+
+bool read_thread_name(struct live_process *process, struct thread_files *files,
+                      char name[THREAD_NAME_SIZE]) {
+    char text[THREAD_FILE_MAX];
+    if (!thread_file_read(process, files, FILE_COMM, text) || !*text)
+        return false;
+    memset(name, 0, THREAD_NAME_SIZE);
+    memcpy(name, text, MIN(strlen(text) - 1, THREAD_NAME_SIZE - 1)); // less the newline
+    return true;
 }

@@ -28,6 +28,16 @@ struct subject {
 // no memory is touched, so nothing can block.
 void read_parked(struct live_process *process, struct subject *subject, struct stack_store *store);
 
+// The same for a recording, where the very first read decides whether the thread is running. One
+// that is SEEN_MOVING keeps the registers of the wait that it left. `stamp` was read just before.
+void glimpse(struct live_process *process, struct subject *subject, uint64_t stamp,
+             struct stack_store *store);
+
+// Fills `stat`, and the thread's name and state. Each is false if the thread is gone.
+bool describe_thread(struct live_process *process, struct subject *subject);
+bool read_thread_name(struct live_process *process, struct thread_files *files,
+                      char name[THREAD_NAME_SIZE]);
+
 static inline bool is_running(const struct subject *subject) {
     return subject->sighting == SEEN_RUNNING || subject->sighting == SEEN_MOVING;
 }

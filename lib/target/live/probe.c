@@ -27,7 +27,7 @@ static int open_event(struct perf_event_attr *event, pid_t tid, int processor) {
     return (int)syscall(SYS_perf_event_open, event, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static int open_clock(const struct look *look, int processor) {
+static void open_clock(struct probe *probe, pid_t tid, int processor, uint32_t stack_size) {
     bool follows_thread = processor == ANY_PROCESSOR;
     struct perf_event_attr event = {
         .type = PERF_TYPE_SOFTWARE,
@@ -35,15 +35,16 @@ static int open_clock(const struct look *look, int processor) {
         .sample_period = SAMPLE_DELAY,
         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = host_perf_register_mask,
-        .sample_stack_user = look->anchor ? LARGE_SAMPLE : SMALL_SAMPLE,
+        .sample_stack_user = stack_size,
         .disabled = true,
         .wakeup_events = 1};
-    int clock = open_event(&event, follows_thread ? look->tid : -1, processor);
-    if (clock >= 0 || errno != EACCES || !follows_thread)
-        return clock;
+    *probe = (struct probe){open_event(&event, follows_thread ? tid : -1, processor), -1,
+                            .delay = SAMPLE_DELAY};
+    if (probe->clock >= 0 || errno != EACCES || !follows_thread)
+        return;
     event.exclude_kernel = true;
     event.sample_period = USER_SAMPLE_PERIOD;
-    return open_event(&event, look->tid, processor);
+    *probe = (struct probe){open_event(&event, tid, processor), -1};
 }
 
 static int open_watchpoint(const struct look *look) {
@@ -55,12 +56,7 @@ static int open_watchpoint(const struct look *look) {
     return open_event(&event, look->tid, ANY_PROCESSOR);
 }
 
-bool probe_open(struct probe *probe, const struct look *look, int processor) {
-    *probe = (struct probe){open_clock(look, processor), -1};
-    if (probe->clock < 0)
-        return false;
-    if (look->anchor)
-        probe->watchpoint = open_watchpoint(look);
+static bool start(struct probe *probe) {
     void *ring = mmap(NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED, probe->clock, 0);
     probe->ring = ring == MAP_FAILED ? NULL : ring;
     if (probe->ring && ioctl(probe->clock, PERF_EVENT_IOC_REFRESH, 1) == 0) // one, and no more
@@ -68,6 +64,31 @@ bool probe_open(struct probe *probe, const struct look *look, int processor) {
     probe_close(probe);
     errno = ENOBUFS; // rings count as locked memory
     return false;
+}
+
+bool probe_open(struct probe *probe, const struct look *look, int processor) {
+    open_clock(probe, look->tid, processor, look->anchor ? LARGE_SAMPLE : SMALL_SAMPLE);
+    if (probe->clock >= 0 && look->anchor)
+        probe->watchpoint = open_watchpoint(look);
+    return probe->clock >= 0 && start(probe);
+}
+
+bool probe_open_large(struct probe *probe, pid_t tid) {
+    open_clock(probe, tid, ANY_PROCESSOR, LARGE_SAMPLE);
+    return probe->clock >= 0 && start(probe);
+}
+
+static uint64_t ring_head(const struct probe *probe) {
+    return __atomic_load_n(&probe->ring->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool probe_rearm(struct probe *probe, int64_t delay) {
+    __atomic_store_n(&probe->ring->data_tail, ring_head(probe), __ATOMIC_RELEASE);
+    delay = MAX(delay, SAMPLE_DELAY);
+    if (probe->delay && probe->delay != delay &&
+        ioctl(probe->clock, PERF_EVENT_IOC_PERIOD, &delay) == 0)
+        probe->delay = delay;
+    return ioctl(probe->clock, PERF_EVENT_IOC_REFRESH, 1) == 0;
 }
 
 void probe_close(struct probe *probe) {
@@ -79,7 +100,7 @@ void probe_close(struct probe *probe) {
 }
 
 bool probe_has_fired(const struct probe *probe) {
-    return __atomic_load_n(&probe->ring->data_head, __ATOMIC_ACQUIRE) != 0;
+    return ring_head(probe) != probe->ring->data_tail;
 }
 
 // -1 on failure.
@@ -104,32 +125,53 @@ static void copy_from_anchor(const struct probe *probe, struct live_process *pro
         copy->range_count = sampled;
 }
 
+// Copies from the ring, in which a record may wrap around, and moves `at` on.
+static void take(const struct probe *probe, uint64_t *at, void *out, size_t size) {
+    const char *data = (const char *)probe->ring + getpagesize();
+    size_t first = MIN(size, RING_SIZE - *at % RING_SIZE);
+    memcpy(mempcpy(out, data + *at % RING_SIZE, first), data, size - first);
+    *at += size;
+}
+
+// Leaves `at` after its header.
+static bool find_sample(const struct probe *probe, uint64_t *at) {
+    struct perf_event_header header;
+    for (uint64_t next = probe->ring->data_tail; next < ring_head(probe); next += header.size) {
+        *at = next;
+        take(probe, at, &header, sizeof header);
+        if (header.type == PERF_RECORD_SAMPLE || !header.size)
+            return header.size;
+    }
+    return false;
+}
+
 bool probe_read(const struct probe *probe, struct live_process *process, struct subject *subject,
                 struct stack_store *store) {
-    struct cursor record =
-        cursor_at((struct bytes){(uint8_t *)probe->ring + getpagesize(), RING_SIZE}, 0);
-    uint32_t type = cursor_u32(&record);
-    cursor_u32(&record); // flags and size
-    if (type != PERF_RECORD_SAMPLE || (pid_t)cursor_u32(&record) != process->identity.pid ||
-        (pid_t)cursor_u32(&record) != subject->look->tid ||
-        cursor_u64(&record) == PERF_SAMPLE_REGS_ABI_NONE)
+    struct {
+        pid_t pid, tid;
+        uint64_t abi;
+    } whose;
+    uint64_t at, values[64], room, filled = 0;
+    if (!find_sample(probe, &at))
         return false;
-    struct bytes values =
-        cursor_bytes(&record, sizeof(uint64_t) * __builtin_popcountll(host_perf_register_mask));
-    struct bytes stack = cursor_bytes(&record, cursor_u64(&record));
-    uint64_t filled = cursor_u64(&record);
-    stack = bytes_slice(stack, 0, MIN(filled, (size_t)(store->end - store->next)));
-    if (record.failed)
+    take(probe, &at, &whose, sizeof whose);
+    if (whose.pid != process->identity.pid || whose.tid != subject->look->tid ||
+        whose.abi == PERF_SAMPLE_REGS_ABI_NONE)
         return false;
+    take(probe, &at, values, sizeof *values * __builtin_popcountll(host_perf_register_mask));
+    take(probe, &at, &room, sizeof room);
+    if (room)
+        take(probe, &(uint64_t){at + room}, &filled, sizeof filled);
+    size_t size = MIN(MIN(filled, LARGE_SAMPLE), (size_t)(store->end - store->next));
+    take(probe, &at, store->next, size);
     struct thread_copy *copy = &subject->copy;
-    host_perf_registers(process->arch, (const uint64_t *)values.data, &copy->registers);
+    host_perf_registers(process->arch, values, &copy->registers);
     copy->thread.state = STATE_RUNNING;
     copy->thread.read_by = READ_BY_PERF;
     copy->ranges[0] =
-        (struct memory_range){copy->registers.values[process->arch->sp], {store->next, stack.size}};
+        (struct memory_range){copy->registers.values[process->arch->sp], {store->next, size}};
     copy->range_count = 1;
-    if (stack.size)
-        store->next = mempcpy(store->next, stack.data, stack.size);
+    store->next += size;
     if (probe->watchpoint >= 0)
         copy_from_anchor(probe, process, subject->look, store, copy);
     subject->sighting = SEEN_WHOLE;

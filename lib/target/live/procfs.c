@@ -25,7 +25,7 @@ static bool take(const char **at, const char *expected) {
     return true;
 }
 
-static enum thread_state state_of(char letter) {
+enum thread_state parse_state(char letter) {
     switch (letter) {
     case 'R':
         return STATE_RUNNING;
@@ -67,7 +67,7 @@ bool parse_stat(const char *text, struct proc_stat *stat) {
         if (!take(&at, " "))
             return false;
         if (field == STATE)
-            stat->state = state_of(*at);
+            stat->state = parse_state(*at);
         else if (field == FLAGS)
             stat->is_kernel_thread = take_number(&at, 10) & PF_KTHREAD;
         else if (field == USER_TIME)
@@ -100,11 +100,16 @@ uint64_t stamp_of(uint64_t run_ns, uint64_t times_scheduled) {
     return times_scheduled ? run_ns << 20 ^ times_scheduled : 0;
 }
 
-uint64_t parse_schedstat(const char *text) {
+struct proc_schedstat parse_schedstat_fields(const char *text) {
     uint64_t fields[3];
     for (size_t i = 0; i < COUNT_OF(fields); i++, take(&text, " "))
         fields[i] = take_number(&text, 10);
-    return stamp_of(fields[0], fields[2]);
+    return (struct proc_schedstat){fields[0], fields[1], fields[2]};
+}
+
+uint64_t parse_schedstat(const char *text) {
+    struct proc_schedstat fields = parse_schedstat_fields(text);
+    return stamp_of(fields.run_ns, fields.times_scheduled);
 }
 
 const char *status_field(const char *status, const char *key) {

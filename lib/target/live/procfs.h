@@ -12,6 +12,7 @@ struct proc_stat {
     int processor; // where it last ran
 };
 
+enum thread_state parse_state(char letter);
 bool parse_stat(const char *text, struct proc_stat *stat);
 
 // Where a parked thread is, from `syscall`.
@@ -23,6 +24,12 @@ struct proc_syscall {
 // False if the thread is running.
 bool parse_syscall(const char *text, struct proc_syscall *syscall);
 
+struct proc_schedstat {
+    uint64_t run_ns, wait_ns; // on a processor, and queueing for one
+    uint64_t times_scheduled;
+};
+
+struct proc_schedstat parse_schedstat_fields(const char *text);
 // From `schedstat`, a number that changes whenever the thread runs; 0 if the kernel keeps none.
 uint64_t parse_schedstat(const char *text);
 // Run time makes the stamp differ between two threads that have had the same id.

@@ -102,10 +102,7 @@ struct looking {
 
 static void hand_over(struct looking *looking, struct bytes body, size_t count) {
     for (struct cursor cursor = cursor_at(body, 0); count--;) {
-        struct thread_copy copy;
-        memcpy(&copy, cursor_bytes(&cursor, sizeof copy).data, sizeof copy);
-        for (size_t i = 0; i < copy.range_count; i++)
-            copy.ranges[i].bytes = cursor_bytes(&cursor, copy.ranges[i].bytes.size);
+        struct thread_copy copy = copy_unpack(&cursor);
         map_put(&looking->delivered, (uint64_t)copy.thread.tid, true);
         looking->plan->handle(looking->plan->context, &copy);
     }
@@ -260,6 +257,21 @@ static void open_path(struct target *target, enum path_scope scope, const char *
     struct message_head head;
     ask(remote_of(target), CHANNEL_FILES, ASK_OPEN_PATH, scope, path, strlen(path));
     receive(remote_of(target), CHANNEL_FILES, &head, files);
+}
+
+bool remote_sample(struct remote *remote, const struct sample_plan *plan, const struct look *looks,
+                   size_t look_count, struct buffer *batch) {
+    struct message_head head;
+    batch->count = 0;
+    buffer_add(batch, plan, sizeof *plan);
+    buffer_add(batch, looks, look_count * sizeof *looks);
+    ask(remote, CHANNEL_THREADS, ASK_SAMPLES, 0, batch->items, batch->count);
+    if (!receive(remote, CHANNEL_THREADS, &head, NULL))
+        return false;
+    struct buffer spare = *batch;
+    *batch = remote->answers[CHANNEL_THREADS];
+    remote->answers[CHANNEL_THREADS] = spare;
+    return true;
 }
 
 void remote_init(struct remote *remote, pid_t pid, const int channels[CHANNEL_COUNT],

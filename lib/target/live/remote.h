@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/live/channel.h"
+#include "target/samples.h"
 
 struct remote {
     struct target target;
@@ -16,3 +17,8 @@ struct remote {
 void remote_init(struct remote *remote, pid_t pid, const int channels[CHANNEL_COUNT],
                  int64_t deadline);
 void remote_free(struct remote *remote);
+
+// Replaces `batch` with the samples since the last call; the first starts the sampling. `looks` say
+// how to copy some threads from now on.
+bool remote_sample(struct remote *remote, const struct sample_plan *plan, const struct look *looks,
+                   size_t look_count, struct buffer *batch);

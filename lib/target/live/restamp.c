@@ -13,15 +13,6 @@ struct restamping {
     atomic_bool any_changed;
 };
 
-static void rename_stamp(struct live_process *process, struct thread_files *files,
-                         struct thread_stamp *stamp) {
-    char text[THREAD_FILE_MAX];
-    if (!thread_file_read(process, files, FILE_COMM, text) || !*text)
-        return;
-    memset(stamp->name, 0, sizeof stamp->name);
-    memcpy(stamp->name, text, MIN(strlen(text) - 1, sizeof stamp->name - 1)); // less the newline
-}
-
 static void restamp_chunk(void *context, size_t chunk, size_t lane) {
     (void)lane;
     struct restamping *job = context;
@@ -30,7 +21,7 @@ static void restamp_chunk(void *context, size_t chunk, size_t lane) {
         struct thread_stamp *stamp = &job->stamps[i];
         struct thread_files *files = process_thread(job->process, stamp->tid);
         if (job->wants_names && files) {
-            rename_stamp(job->process, files, stamp);
+            read_thread_name(job->process, files, stamp->name);
         } else if (!files || !stamp->stamp || read_stamp(job->process, files) != stamp->stamp) {
             stamp->stamp = 0;
             job->any_changed = true;
