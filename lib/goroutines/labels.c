@@ -74,8 +74,9 @@ static void follow(struct reading *reading, size_t set, struct bytes bytes, size
 }
 
 static void take_string(struct reading *reading, size_t set, struct bytes bytes, size_t at) {
-    vec_push(&reading->strings,
-             {set, go_number(bytes, at, WORD), MIN(go_number(bytes, at + WORD, WORD), TEXT_MAX)});
+    if (reading->reader->sets.items[set].string_count++ < 2 * LABELS_MAX)
+        vec_push(&reading->strings, {set, go_number(bytes, at, WORD),
+                                     MIN(go_number(bytes, at + WORD, WORD), TEXT_MAX)});
 }
 
 static void take_slice(struct reading *reading, size_t set, struct bytes bytes) {

@@ -7,6 +7,7 @@
 
 struct label_set {
     uint64_t address;
+    size_t string_count;
     size_t start, size; // in the reader's `text`
 };
 

@@ -10,7 +10,7 @@
 #include "goroutines/waits.h"
 
 // A batch stays in the processor's cache, and few goroutines run in the time that it takes.
-enum { BATCH_SIZE = 128, BATCHES_PER_LANE = 8, ATTEMPTS_MAX = 12 };
+enum { BATCH_SIZE = 128, BATCHES_PER_LANE = 8, ATTEMPTS_MAX = 48, REFUSALS_MAX = 4 };
 #define BATCH_BYTES_MAX MIB
 // Of one stack. The limit of frames is reached first, unless they are large.
 #define STACK_BYTES_MAX (64 * MIB)
@@ -20,7 +20,7 @@ enum { LIST_PART = 64 * 1024 };
 struct subject {
     struct goroutine_copy copy;
     size_t first_wish, second_wish; // of its stack
-    uint8_t attempts;
+    uint8_t attempts, refusals;
     bool is_taken, has_stack, needs_two_copies, is_stable;
 };
 
@@ -65,9 +65,13 @@ static void want_stack(const struct scan *scan, struct lane *lane, struct subjec
     uint64_t sp = g->syscall_sp ?: g->sp;
     copy->pc = g->syscall_sp ? g->syscall_pc : g->pc;
     copy->stack = (struct memory_range){sp};
-    subject->has_stack = g_state(g) != GOROUTINE_RUNNING && g_stack_holds(g, sp);
-    subject->needs_two_copies = subject->has_stack && !scan->plan->is_frozen &&
+    const struct scan_plan *plan = scan->plan;
+    subject->has_stack = g_stack_holds(g, sp) &&
+                         (g_state(g) != GOROUTINE_RUNNING ||
+                          (plan->is_about_to_run && plan->is_about_to_run(plan->context, g)));
+    subject->needs_two_copies = subject->has_stack && !plan->is_frozen &&
                                 (subject->attempts || !running_leaves_a_mark(scan, g));
+    copy->is_sure = subject->needs_two_copies || plan->is_frozen || g->waiting_since;
     uint32_t size = (uint32_t)MIN(g->stack_high - sp, STACK_BYTES_MAX);
     if (subject->has_stack)
         subject->first_wish = gather_add(&lane->stacks, sp, size);
@@ -134,7 +138,8 @@ static bool hand_over(const struct scan *scan, struct lane *lane, struct subject
     struct goroutine_copy *copy = &subject->copy;
     if (!subject->is_taken)
         return !g_is_alive(&copy->g);
-    copy->is_last_attempt = scan->plan->is_frozen || ++subject->attempts == ATTEMPTS_MAX;
+    copy->is_last_attempt = scan->plan->is_frozen || ++subject->attempts == ATTEMPTS_MAX ||
+                            subject->refusals == REFUSALS_MAX;
     copy->labels =
         subject->is_stable ? labels_get(&lane->labels, copy->g.labels) : (struct bytes){0};
     if (!subject->is_stable)
@@ -148,6 +153,7 @@ static bool hand_over(const struct scan *scan, struct lane *lane, struct subject
     // One that keeps running is a matter for its thread.
     bool is_settled =
         copy->stack.bytes.size || (subject->is_stable && g_state(&copy->g) == GOROUTINE_RUNNING);
+    subject->refusals += is_settled; // it counts only if the subject comes back
     return (is_settled || copy->is_last_attempt) &&
            (scan->plan->handle(scan->plan->context, copy) || copy->is_last_attempt);
 }
@@ -160,7 +166,7 @@ static void scan_batch(void *context, size_t batch, size_t lane_index) {
     lane->count = MIN(BATCH_SIZE, scan->count - batch * BATCH_SIZE);
     for (size_t i = 0; i < lane->count; i++) {
         lane->subjects[i].copy.address = scan->addresses[batch * BATCH_SIZE + i];
-        lane->subjects[i].attempts = 0;
+        lane->subjects[i].attempts = lane->subjects[i].refusals = 0;
     }
     while (lane->count && !scan->is_late) {
         read_before(scan, lane);

@@ -12,15 +12,20 @@ struct goroutine_copy {
     struct memory_range stack;
     uint64_t pc;
     uint64_t wait_address; // of the channel or the semaphore that it waits on; 0 if unknown
+    // If not, only the count of its runs vouches for the stack, and that wraps round at 256. The
+    // next attempt is sure.
+    bool is_sure;
     bool is_last_attempt;
 };
 
 struct scan_plan {
     bool is_frozen; // nothing can change, so nothing is checked
     // Called for each living goroutine, in any order and one call at a time. The copy lasts until
-    // it returns. False asks for a new copy, unless this attempt is the last.
+    // it returns. False asks for a new copy, unless this attempt is the last, as it soon is then.
     bool (*handle)(void *context, const struct goroutine_copy *copy);
     void *context;
+    // Optional: whether a goroutine that counts as running has yet to leave its saved place.
+    bool (*is_about_to_run)(void *context, const struct g_record *g);
 };
 
 // False if the deadline passed, or the list could not be read.

@@ -126,6 +126,8 @@ bool census_walk(struct census *census, struct process_view *view, const struct 
                  const struct goroutine_copy *copy, uint32_t *trace) {
     if (copy->stack.bytes.size && take_shortcut(census, copy, runtime->word, trace))
         return true;
+    if (copy->stack.bytes.size && !copy->is_sure)
+        return false;
     struct walk *walk = &census->walk;
     walk->frames.count = 0;
     walk->end = END_RUNNING;

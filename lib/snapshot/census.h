@@ -33,8 +33,9 @@ uint32_t census_trace(struct census *census, const struct trace *trace);
 // A view of the trace with that number.
 struct trace census_trace_at(const struct census *census, uint32_t number);
 
-// Walks the goroutine's own stack, and gives the trace's number. False if it moved meanwhile, or
-// the trace ends early: then another copy may do better.
+// Walks the goroutine's own stack, and gives the trace's number. False if another copy may do
+// better: the trace ends early, or the copy is not sure and no sure one had the same frames. In
+// that last case there is no trace.
 bool census_walk(struct census *census, struct process_view *view, const struct go_runtime *runtime,
                  const struct goroutine_copy *copy, uint32_t *trace);
 

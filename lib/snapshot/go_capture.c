@@ -80,6 +80,11 @@ static bool take_goroutine(void *context, const struct goroutine_copy *copy) {
     return true;
 }
 
+static bool is_about_to_run(void *context, const struct g_record *g) {
+    const struct go_host *host = go_host_at(((struct scanning *)context)->go, g->m);
+    return host && host->is_in_scheduler;
+}
+
 static bool is_selected(const struct go_capture *go, pid_t tid) {
     const struct thread_record *record = view_thread(go->view, tid);
     return record && record->is_selected;
@@ -101,7 +106,8 @@ static bool scan_selected(struct go_capture *go, const struct go_runtime *runtim
 static void scan_new_runtimes(struct go_capture *go, bool is_frozen) {
     while (go->runtimes_scanned < go->runtimes.count) {
         struct scanning scanning = {go, go->runtimes.items[go->runtimes_scanned++]};
-        struct scan_plan plan = {is_frozen, take_goroutine, &scanning};
+        struct scan_plan plan = {is_frozen, take_goroutine, &scanning,
+                                 is_frozen ? is_about_to_run : NULL};
         if (!(go->request->threads.count ? scan_selected(go, scanning.runtime, &plan)
                                          : scan_all_goroutines(scanning.runtime, &plan)))
             add_note(go, clock_now() >= go->view->target->deadline

@@ -10,9 +10,11 @@ struct go_host {
     struct go_runtime *runtime;
     uint64_t address; // of its m
     struct m_record m;
-    struct g_record g;     // of `m.g`
-    pid_t tid;             // as the caller sees it; 0 if no such thread is known
-    uint64_t goroutine_sp; // as in go_walk, from that look
+    struct g_record g; // of `m.g`
+    pid_t tid;         // as the caller sees it; 0 if no such thread is known
+    // As in go_walk, from that look.
+    uint64_t goroutine_sp;
+    bool is_in_scheduler;
 };
 
 // A goroutine that a look at its thread may tell more about.

@@ -74,6 +74,7 @@ static void walk_with(struct go_capture *go, struct go_host *host, const struct 
     walk_stack(&go->view->unwinder, &copy->registers, memory, walk);
     state->crossing = (struct go_crossing){0};
     host->goroutine_sp = state->goroutine_sp;
+    host->is_in_scheduler = state->has_left_scheduler && !state->goroutine_sp;
 }
 
 static bool copied_g(const struct go_host *host, const struct thread_copy *copy,

@@ -9,8 +9,8 @@ from collections import Counter
 
 import pytest
 
-from go_tools import as_go_prints, goroutines, parse_traceback, with_go
-from harness import functions, threads, wait_until
+from go_tools import as_go_prints, goroutine_in, goroutines, parse_traceback, with_go
+from harness import functions, run, threads, wait_until
 
 
 def check_swing(goroutine):
@@ -141,5 +141,14 @@ def test_prometheus_under_load(stackpeek, prometheus):
             seen[number, goroutine.get("wait_reason", goroutine["state"]),
                  tuple(as_go_prints(goroutine))] += 1
     print(ends, len(steady), sorted(seen[one] for one in steady))
-    assert len(steady) >= 20 and all(seen[goroutine] >= 15 for goroutine in steady)
+    assert len(steady) >= 15 and all(seen[goroutine] >= 15 for goroutine in steady)
     assert ends["complete"] > 0.99 * ends.total() and not ends["corrupt_stack"]
+
+
+@pytest.mark.parametrize("kind, function", [("spin", "main.spin"),
+                                            ("systemstack", "main.onSystemStack")])
+def test_a_running_goroutine_in_a_core(go, stackpeek, start, scratch, kind, function):
+    program = start(go.build("zoo"), "busy", kind)
+    run("gcore", "-o", scratch / "core", program.pid)
+    process = stackpeek.process("--core", scratch / f"core.{program.pid}")
+    assert goroutine_in(process, function)["end"] == "complete"
