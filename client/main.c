@@ -18,6 +18,8 @@ static const char help[] =
     "  --core FILE          a core file of the kernel or gdb, plain or compressed with zstd\n"
     "  --exe FILE           the core's executable, if it is not where it was\n"
     "  --sysroot DIR        a copy of the files of the machine that the core is from\n"
+    "  --repeat N           take N looks, and say which threads never moved and which are busy\n"
+    "  --interval DURATION  the time between those looks (default 200ms)\n"
     "  --thread TID|NAME    only these threads (may be repeated)\n"
     "  --format text|json|folded|pprof|flamegraph\n"
     "                       the default is text, or what the ending of -o FILE says:\n"

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "client/cli.h"
+#include "explain/merge.h"
 
 static mode_t new_file_mode(void) {
     mode_t mask = umask(0);
@@ -67,7 +68,13 @@ bool print_snapshot(const struct destination *destination, const struct snapshot
         return false;
     bool has_result = snapshot->processes.count || destination->format == FORMAT_JSON;
     file.output.shows_go_runtime = destination->shows_go_runtime;
+    struct snapshot merged = {0};
+    if (destination->merges_processes && destination->format == FORMAT_TEXT &&
+        snapshot->processes.count > 1)
+        merge_by_name(snapshot, &merged);
     if (has_result)
-        report_snapshot(snapshot, destination->format, &file.output);
+        report_snapshot(merged.processes.count ? &merged : snapshot, destination->format,
+                        &file.output);
+    merged_free(&merged);
     return output_file_close(&file, has_result);
 }

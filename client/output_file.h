@@ -18,6 +18,7 @@ struct destination {
     const char *path;
     enum format format;
     bool shows_go_runtime;
+    bool merges_processes; // in text, equal stacks are grouped across them
 };
 
 // Call it after the options: it picks the format by the path, and exits on a mistake.

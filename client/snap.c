@@ -4,17 +4,31 @@
 #include "client/debuginfod.h"
 #include "client/output_file.h"
 #include "client/selection.h"
+#include "explain/progress.h"
 #include "snapshot/connection.h"
 #include "snapshot/core.h"
 #include "snapshot/local.h"
+
+#define LOOK_INTERVAL (200 * MILLISECOND)
+enum { LOOKS_MAX = 10000 };
 
 struct snap {
     struct selection selection;
     struct destination destination;
     struct core_paths core;
     bool freeze;
+    long looks;
+    int64_t interval;
     int64_t fetch_timeout; // 0 without --debuginfod
 };
+
+static long parse_looks(const char *text) {
+    char *end;
+    long looks = strtol(text, &end, 10);
+    if (*end || looks < 1 || looks > LOOKS_MAX)
+        usage_error("--repeat takes a number from 1 to %d, not \"%s\"", LOOKS_MAX, text);
+    return looks;
+}
 
 static void take_sysroot(struct snap *snap, const char *path) {
     char *debug_dir = alloc_format("%s/usr/lib/debug", path);
@@ -32,15 +46,35 @@ static void check_core_options(const struct snap *snap) {
         usage_error("--exe names the executable of a --core");
     if (snap->core.core && (request->pid_count || request->names.count))
         usage_error("give either --core or live processes");
+    if (snap->core.core && snap->looks > 1)
+        usage_error("--repeat needs a live process");
     if (snap->core.core && request->engine != ENGINE_NATIVE)
         usage_error("--engine libunwind needs a live process");
 }
 
-enum { CORE = FIRST_OWN_OPTION, EXE, SYSROOT, FORMAT, RUNTIME, DEBUGINFOD, FREEZE, ENGINE };
+enum {
+    CORE = FIRST_OWN_OPTION,
+    EXE,
+    SYSROOT,
+    FORMAT,
+    RUNTIME,
+    DEBUGINFOD,
+    FREEZE,
+    ENGINE,
+    REPEAT,
+    INTERVAL
+};
 
 static void take_option(struct snap *snap, int option) {
     struct request *request = &snap->selection.request;
     switch (option) {
+    case REPEAT:
+        snap->looks = parse_looks(optarg);
+        request->with_usage = snap->looks > 1;
+        break;
+    case INTERVAL:
+        snap->interval = parse_duration("--interval", optarg);
+        break;
     case CORE:
         if (snap->core.core)
             usage_error("--core takes one file at a time");
@@ -78,6 +112,8 @@ static void take_option(struct snap *snap, int option) {
 static void parse_arguments(struct snap *snap, int count, char **arguments) {
     static const struct option options[] = {
         SELECTION_OPTIONS,
+        {"repeat", required_argument, NULL, REPEAT},
+        {"interval", required_argument, NULL, INTERVAL},
         {"core", required_argument, NULL, CORE},
         {"exe", required_argument, NULL, EXE},
         {"sysroot", required_argument, NULL, SYSROOT},
@@ -169,16 +205,42 @@ static void retake_with_fetched_files(struct snap *snap, struct snapshot *snapsh
         *snapshot = second;
 }
 
+// Replaces the first look with the last that found a process.
+static void look_again_and_again(const struct snap *snap, struct snapshot *snapshot) {
+    struct history history = {0};
+    history_add(&history, snapshot);
+    while (history.looks < snap->looks && snapshot->processes.count) {
+        struct timespec pause = timespec_of(snap->interval ?: LOOK_INTERVAL);
+        nanosleep(&pause, NULL);
+        struct snapshot next = {0};
+        local_finish(take_snapshot(snap, &next));
+        if (!next.processes.count) {
+            complain("nothing was left to look at after %u of %ld looks", history.looks,
+                     snap->looks);
+            snapshot_free(&next);
+            break;
+        }
+        snapshot_free(snapshot);
+        *snapshot = next;
+        history_add(&history, snapshot);
+    }
+    history_finish(&history, snapshot);
+}
+
 int command_snap(int count, char **arguments) {
     struct snap snap = {selection_for_snapshot()};
     parse_arguments(&snap, count, arguments);
     struct snapshot snapshot = {0};
     struct local_front *front = take_snapshot(&snap, &snapshot);
-    if (snap.fetch_timeout) {
+    if (snap.fetch_timeout || snap.looks > 1) {
         local_finish(front);
         front = NULL;
-        retake_with_fetched_files(&snap, &snapshot);
     }
+    if (snap.fetch_timeout)
+        retake_with_fetched_files(&snap, &snapshot);
+    if (snap.looks > 1)
+        look_again_and_again(&snap, &snapshot);
+    snap.destination.merges_processes = snap.selection.request.names.count;
     snapshot_sort(&snapshot, snap.selection.pids.items, snap.selection.pids.count);
     bool ok = print_snapshot(&snap.destination, &snapshot) && !snapshot.failures.count;
     complain_of_failures(&snapshot);

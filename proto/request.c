@@ -34,6 +34,7 @@ void request_encode(const struct request *request, struct buffer *out) {
     body.stop = (int)request->stop;
     body.engine = (int)request->engine;
     body.no_source = request->no_source;
+    body.with_usage = request->with_usage;
     Stackpeek__V1__Request message = STACKPEEK__V1__REQUEST__INIT;
     message.id = request->id;
     message.timeout_ms = (uint32_t)howmany(request->timeout, MILLISECOND);
@@ -108,6 +109,7 @@ bool request_decode(struct bytes body, struct arena *arena, struct decoded_reque
         .debug_dirs = decode_texts(arena, snapshot->debug_dirs, snapshot->n_debug_dirs),
         .stop = (enum stop_policy)snapshot->stop,
         .engine = (enum engine)snapshot->engine,
+        .with_usage = snapshot->with_usage,
         .no_source = snapshot->no_source};
     if (is_recording)
         request->snapshot.recording = decode_recording(message->record);

@@ -66,6 +66,9 @@ static void read_thread(struct reader *reader, const Stackpeek__V1__Thread *in) 
                             .syscall_name = string_at(reader, in->syscall),
                             .state = (uint8_t)below(reader, in->state, STATE_COUNT),
                             .read_by = (uint8_t)below(reader, in->read_by, READ_BY_COUNT),
+                            .wait = (uint32_t)below(reader, in->wait, process->waits.count + 1),
+                            .cpu_time = in->cpu_ns,
+                            .times_scheduled = in->times_scheduled,
                             .stopped = in->stopped};
     const char *name = string_at(reader, in->name) ?: "";
     memcpy(thread.name, name, strnlen(name, sizeof thread.name - 1));
@@ -108,6 +111,30 @@ static void read_goroutines(struct reader *reader, const Stackpeek__V1__Goroutin
     stack->goroutine_count += in->n_ids;
 }
 
+static void read_wait(struct reader *reader, const Stackpeek__V1__Wait *in) {
+    struct wait wait = {.address = in->address,
+                        .duration = MAX(in->duration_ns, 0),
+                        .owner = in->owner,
+                        .fd = in->fd,
+                        .kind = (uint8_t)below(reader, in->kind, WAIT_KIND_COUNT),
+                        .object = (uint8_t)below(reader, in->object, OBJECT_COUNT),
+                        .holder = (uint8_t)below(reader, in->holder, HOLDER_COUNT),
+                        .is_timed = in->timed,
+                        .is_remainder = in->remainder};
+    const uint32_t texts[WAIT_TEXT_COUNT] = {in->name, in->place,      in->path,
+                                             in->peer, in->owner_name, in->kernel_frames};
+    for (size_t i = 0; i < WAIT_TEXT_COUNT; i++)
+        wait.texts[i] = string_at(reader, texts[i]);
+    vec_push(&reader->process->waits, wait);
+}
+
+static void read_deadlock(struct reader *reader, const Stackpeek__V1__Deadlock *in) {
+    reader->failed |= !in->n_tids;
+    vec_push(
+        &reader->process->deadlocks,
+        {arena_copy(&reader->process->arena, in->tids, in->n_tids * sizeof *in->tids), in->n_tids});
+}
+
 static bool read_process(struct response_decoder *decoder, const Stackpeek__V1__Process *in) {
     struct snapshot *snapshot = decoder->snapshot;
     bool is_first = !snapshot->processes.count || (*vec_last(&snapshot->processes))->pid != in->pid;
@@ -137,6 +164,10 @@ static bool read_process(struct response_decoder *decoder, const Stackpeek__V1__
     }
     for (size_t i = 0; i < in->n_notes; i++)
         vec_push(&process->notes, string_at(&reader, in->notes[i]) ?: "");
+    for (size_t i = 0; i < in->n_waits; i++)
+        read_wait(&reader, in->waits[i]);
+    for (size_t i = 0; i < in->n_deadlocks; i++)
+        read_deadlock(&reader, in->deadlocks[i]);
     for (size_t i = 0; i < in->n_modules; i++)
         vec_push(&process->modules,
                  {string_at(&reader, in->modules[i]->path) ?: "",

@@ -20,6 +20,8 @@ struct encoder {
     VEC(Stackpeek__V1__Location *) locations;
     VEC(Stackpeek__V1__Stack *) stacks;
     VEC(Stackpeek__V1__Thread *) threads;
+    VEC(Stackpeek__V1__Wait *) waits;
+    VEC(Stackpeek__V1__Deadlock *) deadlocks;
     VEC(Stackpeek__V1__Goroutines *) goroutines;
     VEC(Stackpeek__V1__GoroutineTraits *) goroutine_traits;
     struct arena arena;
@@ -51,6 +53,8 @@ static void send_part(struct encoder *encoder) {
     MOVE_LIST(encoder, locations);
     MOVE_LIST(encoder, stacks);
     MOVE_LIST(encoder, threads);
+    MOVE_LIST(encoder, waits);
+    MOVE_LIST(encoder, deadlocks);
     MOVE_LIST(encoder, goroutines);
     MOVE_LIST(encoder, goroutine_traits);
     Stackpeek__V1__Response response = STACKPEEK__V1__RESPONSE__INIT;
@@ -136,6 +140,35 @@ static void add_thread(struct encoder *encoder, const struct thread *thread, siz
     out->ns_tid = thread->ns_tid;
     out->tracer = thread->tracer;
     out->samples = thread->samples;
+    out->wait = thread->wait;
+    out->cpu_ns = thread->cpu_time;
+    out->times_scheduled = thread->times_scheduled;
+}
+
+static void add_wait(struct encoder *encoder, const struct wait *wait) {
+    make_room(encoder, 2 * (size_t)ITEM_SIZE);
+    Stackpeek__V1__Wait *out = ADD(encoder, waits, Stackpeek__V1__Wait, STACKPEEK__V1__WAIT__INIT);
+    out->kind = wait->kind;
+    out->address = wait->address;
+    out->holder = wait->holder;
+    out->owner = wait->owner;
+    out->fd = wait->fd;
+    out->object = wait->object;
+    out->duration_ns = wait->duration;
+    out->remainder = wait->is_remainder;
+    out->timed = wait->is_timed;
+    uint32_t *texts[WAIT_TEXT_COUNT] = {&out->name, &out->place,      &out->path,
+                                        &out->peer, &out->owner_name, &out->kernel_frames};
+    for (size_t i = 0; i < WAIT_TEXT_COUNT; i++)
+        *texts[i] = wait->texts[i] ? string_index(encoder, wait->texts[i]) : 0;
+}
+
+static void add_deadlock(struct encoder *encoder, const struct deadlock *deadlock) {
+    make_room(encoder, ITEM_SIZE + deadlock->count * sizeof(pid_t));
+    Stackpeek__V1__Deadlock *out =
+        ADD(encoder, deadlocks, Stackpeek__V1__Deadlock, STACKPEEK__V1__DEADLOCK__INIT);
+    out->tids = (pid_t *)deadlock->tids;
+    out->n_tids = deadlock->count;
 }
 
 static void add_core(struct encoder *encoder, const struct crash *crash) {
@@ -210,6 +243,10 @@ static void add_sampling(struct encoder *encoder, const struct sampling *samplin
 void response_encode_process(uint64_t id, const struct process *process, struct buffer *out) {
     struct encoder encoder = {id, process->pid, out, .part = STACKPEEK__V1__PROCESS__INIT};
     add_header(&encoder, process);
+    vec_each (wait, &process->waits)
+        add_wait(&encoder, wait);
+    vec_each (deadlock, &process->deadlocks)
+        add_deadlock(&encoder, deadlock);
     vec_each (module, &process->modules)
         add_module(&encoder, module);
     vec_each (location, &process->locations)
@@ -232,6 +269,8 @@ void response_encode_process(uint64_t id, const struct process *process, struct 
     vec_free(&encoder.locations);
     vec_free(&encoder.stacks);
     vec_free(&encoder.threads);
+    vec_free(&encoder.waits);
+    vec_free(&encoder.deadlocks);
     vec_free(&encoder.goroutines);
     vec_free(&encoder.goroutine_traits);
 }

@@ -169,6 +169,20 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address, struc
     return best.name;
 }
 
+bool symbol_table_find_variable(const struct symbol_table *table, uint64_t address,
+                                struct symbol *found) {
+    for (size_t i = 1; i < symbol_table_count(table); i++) {
+        Elf64_Sym entry = entry_at(table, i);
+        if (address - entry.st_value < entry.st_size &&
+            ELF64_ST_TYPE(entry.st_info) == STT_OBJECT) {
+            *found = (struct symbol){bytes_string(table->names, entry.st_name), entry.st_value,
+                                     entry.st_size};
+            return found->name;
+        }
+    }
+    return false;
+}
+
 size_t symbol_table_count(const struct symbol_table *table) {
     return table ? table->count : 0;
 }

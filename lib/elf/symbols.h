@@ -18,6 +18,10 @@ void symbol_table_free(struct symbol_table *table);
 // aliases the one that a programmer would have written. `table` may be NULL.
 bool symbol_table_find(const struct symbol_table *table, uint64_t address, struct symbol *found);
 
+// The same for a variable. It goes through the whole table.
+bool symbol_table_find_variable(const struct symbol_table *table, uint64_t address,
+                                struct symbol *found);
+
 // For listing: whether entry `index`, below the count, is a function.
 size_t symbol_table_count(const struct symbol_table *table);
 bool symbol_table_get(const struct symbol_table *table, size_t index, struct symbol *symbol);

@@ -5,11 +5,12 @@ sources += files(
   'arch_x86_64.c',
   'crash.c',
   'frame.c',
-  'redact.c',
   'goroutine.c',
   'profile.c',
+  'redact.c',
   'request.c',
   'rights.c',
   'snapshot.c',
   'thread.c',
+  'wait.c',
 )

@@ -3,6 +3,9 @@
 static void remove_addresses(struct process *process) {
     vec_each (module, &process->modules)
         module->start = 0;
+    vec_each (wait, &process->waits)
+        wait->address = 0;
+    process->crash.address = process->crash.has_address = false;
     vec_each (goroutine, &process->goroutines)
         goroutine->wait_address = 0;
     vec_each (location, &process->locations) {
@@ -16,6 +19,10 @@ static void remove_data(struct process *process) {
         module->path = path_base(module->path);
     vec_each (traits, &process->goroutine_traits)
         traits->label_count = 0;
+    vec_each (wait, &process->waits) {
+        wait->texts[WAIT_PATH] = wait->texts[WAIT_PEER] = wait->texts[WAIT_OWNER_NAME] = NULL;
+        wait->duration = 0;
+    }
     process->notes.count = 0; // they name files
 }
 
@@ -24,4 +31,7 @@ void process_redact(struct process *process, unsigned rights) {
         remove_addresses(process);
     if (!(rights & RIGHT_DATA))
         remove_data(process);
+    if (!(rights & RIGHT_KERNEL_FRAMES))
+        vec_each (wait, &process->waits)
+            wait->texts[WAIT_KERNEL_FRAMES] = NULL;
 }

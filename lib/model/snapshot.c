@@ -12,6 +12,9 @@ void process_free(struct process *process) {
     vec_free(&process->goroutines);
     vec_free(&process->goroutine_traits);
     vec_free(&process->notes);
+    vec_free(&process->waits);
+    vec_free(&process->deadlocks);
+    vec_free(&process->progress);
     arena_free(&process->arena);
     free(process);
 }

@@ -8,8 +8,10 @@
 #include "model/crash.h"
 #include "model/frame.h"
 #include "model/goroutine.h"
+#include "model/progress.h"
 #include "model/request.h"
 #include "model/thread.h"
+#include "model/wait.h"
 
 struct module_info {
     const char *path;
@@ -64,6 +66,13 @@ struct process {
     VEC(struct goroutine) goroutines; // the same
     VEC(struct goroutine_traits) goroutine_traits;
     VEC(const char *) notes; // problems that cost names or lines
+    VEC(struct wait) waits;
+    VEC(struct deadlock) deadlocks;
+    // The command adds these; they do not travel.
+    unsigned looks; // 0 unless it took several
+    int64_t watched_for;
+    VEC(struct progress) progress; // by thread
+    size_t merged_count;           // of processes, if it stands for several
     struct arena arena;
 };
 

@@ -37,6 +37,9 @@ struct thread {
     int32_t syscall;          // the number of the call that it waits in, or NO_SYSCALL
     uint32_t samples;         // in a recording, the periods that it spent like this
     const char *syscall_name; // set in a finished snapshot, in place of the number
+    // Only if the request asks for usage.
+    uint64_t cpu_time, times_scheduled;
+    uint32_t wait; // in a finished snapshot: an index into the process's waits + 1, or 0
     char name[THREAD_NAME_SIZE];
     uint8_t state;   // enum thread_state
     uint8_t read_by; // enum read_by

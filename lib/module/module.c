@@ -130,6 +130,13 @@ bool module_find_symbol(struct module *module, const struct module_origin *origi
            symbol_table_find(module->embedded_symbols, address, symbol);
 }
 
+bool module_find_variable(struct module *module, const struct module_origin *origin,
+                          uint64_t address, struct symbol *symbol) {
+    if (!module->has_tried_symbols)
+        load_symbols(module, origin);
+    return symbol_table_find_variable(module->symbols, address, symbol);
+}
+
 struct code_analysis *module_code(struct module *module, const struct module_origin *origin) {
     if (!module->has_tried_symbols)
         load_symbols(module, origin);

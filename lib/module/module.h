@@ -44,6 +44,8 @@ bool module_find_fde(struct module *module, const struct module_origin *origin, 
                      struct fde *fde);
 bool module_find_symbol(struct module *module, const struct module_origin *origin, uint64_t address,
                         struct symbol *symbol);
+bool module_find_variable(struct module *module, const struct module_origin *origin,
+                          uint64_t address, struct symbol *symbol);
 struct code_analysis *module_code(struct module *module, const struct module_origin *origin);
 // NULL if there is none.
 struct debuginfo *module_debuginfo(struct module *module, const struct module_origin *origin);

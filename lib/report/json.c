@@ -7,6 +7,8 @@
 #include "report/crash.h"
 #include "report/json_goroutines.h"
 #include "report/json_members.h"
+#include "report/json_waits.h"
+#include "report/progress.h"
 
 #define OPENING "{\"version\": 1"
 
@@ -36,7 +38,8 @@ void json_location(struct buffer *out, const struct location *location, const ch
     }
 }
 
-static void write_thread(struct buffer *out, const struct thread *thread) {
+static void write_thread(struct buffer *out, const struct process *process, size_t index) {
+    const struct thread *thread = &process->threads.items[index];
     buffer_text(out, "{\"tid\": ");
     buffer_decimal(out, (uint64_t)thread->tid);
     known_number_member(out, "ns_tid", (uint64_t)thread->ns_tid);
@@ -46,6 +49,9 @@ static void write_thread(struct buffer *out, const struct thread *thread) {
     flag_member(out, "stopped", thread->stopped);
     text_member(out, "read_by", thread->read_by ? read_by_name(thread->read_by) : NULL);
     known_number_member(out, "tracer", (uint64_t)thread->tracer);
+    if (thread->wait)
+        write_wait_json(out, &process->waits.items[thread->wait - 1]);
+    write_progress_json(out, process, index);
     buffer_char(out, '}');
 }
 
@@ -56,7 +62,7 @@ static void write_stack(const struct process *process, const struct stack *stack
     buffer_text(out, "{\"threads\": [");
     for (size_t i = 0; i < stack->thread_count; i++) {
         next_item(out, !i, "    ");
-        write_thread(out, &process->threads.items[stack->first_thread + i]);
+        write_thread(out, process, stack->first_thread + i);
         output_drain(output);
     }
     buffer_text(out, "],");
@@ -88,7 +94,9 @@ static void write_process_header(struct buffer *out, const struct process *proce
     text_member(out, "arch", process->arch);
     json_time(out, process->time);
     buffer_format(out, ", \"pause_ns\": %" PRId64, process->pause);
+    write_looks_json(out, process);
     write_crash_json(out, process);
+    write_deadlocks_json(out, process);
     if (process->notes.count) {
         buffer_text(out, ",\n  \"notes\": [");
         vec_each (note, &process->notes) {

@@ -9,15 +9,21 @@ sources += files(
   'inspect_cfi.c',
   'inspect_go.c',
   'json.c',
-  'json_members.c',
   'json_goroutines.c',
   'json_profile.c',
   'output.c',
   'pprof.c',
   'summary.c',
+  'json_members.c',
+  'json_waits.c',
+  'output.c',
+  'progress.c',
   'text.c',
+  'text_go_waits.c',
   'text_goroutines.c',
   'text_threads.c',
+  'text_waits.c',
+  'wait_phrase.c',
 )
 
 page = import('fs').read('flamegraph.html').replace('\\', '\\\\').replace('\n', '\\n').split('@DATA@')

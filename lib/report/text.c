@@ -4,8 +4,11 @@
 
 #include "report/crash.h"
 #include "report/fold.h"
+#include "report/progress.h"
+#include "report/text_go_waits.h"
 #include "report/text_goroutines.h"
 #include "report/text_threads.h"
+#include "report/text_waits.h"
 
 // As wide as "  #123  ".
 #define INDENT "        "
@@ -173,6 +176,9 @@ static void write_process(const struct process *process, struct output *output) 
     write_process_heading(&printer.pen, process);
     write_goroutine_totals(&printer.pen, process, output->shows_go_runtime);
     write_crash_text(&printer.pen, process);
+    write_findings(&printer.pen, process);
+    write_go_findings(&printer.pen, process);
+    write_progress_text(&printer.pen, process);
     vec_each (note, &process->notes) {
         pen_write(&printer.pen, STYLE_WARNING, "note: ");
         escape_for_terminal(&output->text, *note);
@@ -187,6 +193,8 @@ static void write_process(const struct process *process, struct output *output) 
             write_goroutines_heading(&printer.pen, process, stack);
         if (stack->thread_count)
             write_threads_heading(&printer.pen, threads, stack->thread_count);
+        write_stack_progress(&printer.pen, process, stack);
+        write_stack_waits(&printer.pen, process, stack);
         (is_brief ? write_brief_frames : write_stack_frames)(&printer, stack);
         write_end(&printer, stack, threads);
         write_goroutines_footing(&printer.pen, process, stack);

@@ -99,7 +99,10 @@ void write_process_heading(const struct pen *pen, const struct process *process)
         held += thread->stopped;
     }
     pen_style(pen, STYLE_HEADING);
-    buffer_format(pen->out, "Process %d (", process->pid);
+    if (process->merged_count > 1)
+        buffer_format(pen->out, "%zu processes (", process->merged_count);
+    else
+        buffer_format(pen->out, "Process %d (", process->pid);
     escape_for_terminal(pen->out, process->name);
     buffer_char(pen->out, ')');
     pen_style(pen, STYLE_PLAIN);

@@ -215,7 +215,22 @@ struct process *assemble_samples(struct process_view *view, const struct thread_
     return process;
 }
 
+static void explain(struct process_view *view, struct process *process) {
+    const struct thread_evidence **evidence =
+        NEW_ARRAY(const struct thread_evidence *, process->threads.count);
+    for (size_t i = 0; i < process->threads.count; i++)
+        evidence[i] = &view_thread(view, process->threads.items[i].tid)->evidence;
+    explain_process(process, &view->space, evidence);
+    free(evidence);
+}
+
 struct process *assemble_process(struct process_view *view, const struct request *request,
                                  int64_t deadline) {
-    return assemble_samples(view, view->threads.items, view->threads.count, request, deadline);
+    struct process *process =
+        assemble_samples(view, view->threads.items, view->threads.count, request, deadline);
+    if (deadline != NO_NAMES)
+        explain(view, process);
+    if (request->with_usage)
+        explain_usage(process, view->target);
+    return process;
 }

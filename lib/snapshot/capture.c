@@ -116,6 +116,9 @@ static void take_copy(void *context, const struct thread_copy *copy) {
     record->thread = copy->thread;
     record->thread.stopped |= was_stopped;
     record->is_present = true;
+    record->evidence.stamp = copy->stamp;
+    record->evidence.has_arguments = syscall_arguments(
+        capture->view->target->arch, &copy->registers, record->evidence.arguments);
     if (capture->request->engine == ENGINE_LIBUNWIND && copy->thread.stopped) {
         struct bytes frames = copy->range_count ? copy->ranges[0].bytes : (struct bytes){0};
         view_make_trace(capture->view, (const struct frame *)frames.data,

@@ -66,6 +66,11 @@ static bool serve_open(const struct core_front *front, uint64_t scope, const cha
     return ok;
 }
 
+static bool send_given(const struct core_front *front, size_t index) {
+    struct passed_fds one = {{front->given.fds[index]}, index < front->given.count};
+    return channel_send_parts(front->worker, ANSWER_DONE, 0, &(struct iovec){0}, 1, &one);
+}
+
 static bool decode(struct bytes responses, struct snapshot *snapshot) {
     struct response_decoder decoder = {snapshot};
     bool ok = response_decode_all(&decoder, responses);
@@ -77,12 +82,12 @@ static bool serve(const struct core_front *front, const char *path, int64_t dead
                   struct snapshot *snapshot, struct error *error) {
     struct message_head head;
     struct buffer body = {0};
-    bool ok =
-        channel_send_parts(front->worker, ANSWER_DONE, 0, &(struct iovec){0}, 1, &front->given);
+    bool ok = send_given(front, 0);
     while (ok &&
            (ok = channel_receive(front->worker, &head, &body, ANSWER_SIZE_MAX, NULL, deadline)) &&
-           head.kind == ASK_OPEN_PATH)
-        ok = serve_open(front, head.value, buffer_string(&body));
+           head.kind != ANSWER_DONE)
+        ok = head.kind == ASK_OPEN_PATH ? serve_open(front, head.value, buffer_string(&body))
+                                        : send_given(front, 1);
     ok = ok && decode(buffer_bytes(&body), snapshot);
     vec_free(&body);
     if (!ok && clock_now() >= deadline)

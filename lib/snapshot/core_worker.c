@@ -28,6 +28,14 @@ static void open_path(struct core_opener *opener, enum path_scope scope, const c
         receive_files(front, files);
 }
 
+static int open_executable(struct core_opener *opener) {
+    int front = CONTAINER_OF(opener, struct core_worker, opener)->front;
+    struct passed_fds files = {0};
+    if (channel_send(front, ASK_OPEN_MAPPING, 0, NULL, 0))
+        receive_files(front, &files);
+    return files.count ? files.fds[0] : -1;
+}
+
 static struct process *read_core(struct core_worker *worker, int fd, const struct core_job *job,
                                  struct error *error) {
     struct core *core = &worker->core;
@@ -59,8 +67,7 @@ void core_worker_run(int front, const void *context) {
     if (!receive_files(front, &given) || !given.count)
         return;
     worker.front = front;
-    worker.opener = (struct core_opener){open_path, given.count > 1 ? given.fds[1] : -1,
-                                         job->paths->executable};
+    worker.opener = (struct core_opener){open_path, open_executable, job->paths->executable};
     struct error error = {0}, named;
     struct buffer out = {0};
     struct process *process = read_core(&worker, given.fds[0], job, &error);

@@ -1,7 +1,8 @@
 // The worker that reads a core file.
 //
-// Its front first sends it the core and any executable. It then sends ASK_OPEN_PATH as often as it
-// likes, and at last ANSWER_DONE with framed responses.
+// Its front first sends it the core. It then sends ASK_OPEN_PATH, or ASK_OPEN_MAPPING for the
+// executable that the user gave, as often as it likes; and at last ANSWER_DONE with framed
+// responses.
 #pragma once
 
 #include "snapshot/core.h"

@@ -2,6 +2,7 @@
 // that has not run is not read again.
 #pragma once
 
+#include "explain/explain.h"
 #include "model/snapshot.h"
 #include "symbolize/perf_map.h"
 #include "unwind/walk.h"
@@ -21,6 +22,7 @@ struct trace {
 struct thread_record {
     struct thread thread;
     struct trace trace;
+    struct thread_evidence evidence;
     uint64_t stamp; // the trace holds while the thread has this stamp; 0 if it must be read again
     // For the snapshot under way.
     struct look look;

@@ -12,6 +12,7 @@
 #include "model/registers.h"
 #include "model/request.h"
 #include "model/thread.h"
+#include "target/inquiry.h"
 
 enum { MAPPING_READ = 1, MAPPING_WRITE = 2, MAPPING_EXECUTE = 4 };
 
@@ -133,6 +134,9 @@ struct target {
     // Optional. Makes later reads cheaper where it can, and may set `reads_in_parallel` and
     // `monotonic_time`. Not for a look's callbacks.
     void (*expect_many_reads)(struct target *target);
+    // Fills zeroed `findings`, with their texts in `arena`. NULL unless the process is live.
+    void (*inquire)(struct target *target, const struct inquiry *inquiries, size_t count,
+                    struct finding *findings, struct arena *arena);
     // The very file that is mapped there, whatever its path names by now; or -1.
     int (*open_mapping)(struct target *target, const struct mapping *mapping);
     // Adds every regular file that `path` leads to. The caller closes them.

@@ -1,6 +1,5 @@
 #include "target/core/core.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -184,8 +183,7 @@ static bool is_same_program(struct target *target) {
 }
 
 static int open_mapping(struct target *target, const struct mapping *mapping) {
-    int fd = mapping->inode ? core_module_fd(core_of(target), mapping) : -1;
-    return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return mapping->inode ? core_module_take_fd(core_of(target), mapping) : -1;
 }
 
 static void open_path(struct target *target, enum path_scope scope, const char *path,

@@ -10,8 +10,8 @@ struct core_opener {
     // As the target's `open_path`.
     void (*open_path)(struct core_opener *opener, enum path_scope scope, const char *path,
                       struct passed_fds *files);
-    // The file that the user gave as the executable, and its path; -1 and NULL if none.
-    int executable;
+    // The file that the user gave as the executable; only if its path is not NULL.
+    int (*open_executable)(struct core_opener *opener);
     const char *executable_path;
 };
 

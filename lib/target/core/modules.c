@@ -1,7 +1,5 @@
 #include "target/core/modules.h"
 
-#include <fcntl.h>
-
 #include "elf/image.h"
 
 void core_modules_init(struct core *core) {
@@ -78,10 +76,10 @@ static void open_module(struct core *core, const struct mapping *mapping,
     const char *mapped = mapping_path(&core->layout.files, mapping);
     const char *path = arena_copy(&core->arena, mapped, undeleted_length(mapped));
     bool is_main = is_executable(core, mapping),
-         is_given = is_main && core->opener->executable >= 0;
+         is_given = is_main && core->opener->executable_path;
     path = is_given ? core->opener->executable_path : path;
     module->fd =
-        is_given ? fcntl(core->opener->executable, F_DUPFD_CLOEXEC, 0) : open_candidate(core, path);
+        is_given ? core->opener->open_executable(core->opener) : open_candidate(core, path);
     struct image *dumped = dumped_header(core, module);
     struct buffer note = {0}, reason = {0};
     if (module->fd < 0 && (dumped || is_main)) {
@@ -112,4 +110,10 @@ int core_module_fd(struct core *core, const struct mapping *mapping) {
         open_module(core, mapping, module);
     module->was_tried = true;
     return module->fd;
+}
+
+int core_module_take_fd(struct core *core, const struct mapping *mapping) {
+    int fd = core_module_fd(core, mapping);
+    core->modules[mapping->inode - 1].was_tried = fd < 0;
+    return fd;
 }

@@ -11,3 +11,5 @@ void core_modules_free(struct core *core);
 
 // The file of a mapping, which stays the core's; or -1, and a note says why.
 int core_module_fd(struct core *core, const struct mapping *mapping);
+// The same, for the caller to close. A worker may not duplicate a descriptor.
+int core_module_take_fd(struct core *core, const struct mapping *mapping);

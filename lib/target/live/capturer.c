@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "target/live/files.h"
+#include "target/live/findings.h"
 #include "target/live/ladder.h"
 #include "target/live/libunwind.h"
 #include "target/live/restamp.h"
@@ -185,6 +186,14 @@ static bool serve_memory(struct service *service) {
                               &(struct iovec){0}, 1, &files);
 }
 
+static bool serve_inquire(struct service *service) {
+    service->reply.count = 0;
+    answer_inquiries(service->process, (const struct inquiry *)service->body.items,
+                     service->body.count / sizeof(struct inquiry), &service->reply);
+    return channel_send(service->channel, ANSWER_DONE, 0, service->reply.items,
+                        service->reply.count);
+}
+
 static bool serve_threads(struct service *service) {
     switch (service->head.kind) {
     case ASK_SURVEY:
@@ -210,6 +219,8 @@ static bool serve_files(struct service *service) {
         return serve_look(service);
     case ASK_READ:
         return serve_read(service);
+    case ASK_INQUIRE:
+        return serve_inquire(service);
     case ASK_OPEN_MAPPING:
     case ASK_OPEN_PATH:
         return serve_open(service);

@@ -23,6 +23,7 @@ enum message_kind {
     ASK_READ,         // read_span[]; the spans as far as they could be read, then their bytes
     ASK_OPEN_MAPPING, // `value` is an address; a descriptor comes with the answer
     ASK_OPEN_PATH,    // `value` is the scope, the body the path
+    ASK_INQUIRE,      // inquiry[]; packed findings
     ANSWER_DONE,
     ANSWER_ERROR,    // struct error
     ANSWER_THREADS,  // the name, pid_t[]

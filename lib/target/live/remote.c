@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/map.h"
+#include "target/live/findings.h"
 #include "target/live/host.h"
 
 // The capturer gets this long after the deadline to hand over what it has, and as long again to
@@ -244,6 +245,15 @@ static void expect_many_reads(struct target *target) {
     target->read = files.count ? read_directly : read_memory;
 }
 
+static void inquire(struct target *target, const struct inquiry *inquiries, size_t count,
+                    struct finding *findings, struct arena *arena) {
+    struct remote *remote = remote_of(target);
+    struct message_head head;
+    ask(remote, CHANNEL_FILES, ASK_INQUIRE, 0, inquiries, count * sizeof *inquiries);
+    if (receive(remote, CHANNEL_FILES, &head, NULL))
+        unpack_findings(buffer_bytes(&remote->answers[CHANNEL_FILES]), findings, count, arena);
+}
+
 static int open_mapping(struct target *target, const struct mapping *mapping) {
     struct message_head head;
     struct passed_fds files = {0};
@@ -285,6 +295,7 @@ void remote_init(struct remote *remote, pid_t pid, const int channels[CHANNEL_CO
                                          .is_same_program = is_same_program,
                                          .read = read_memory,
                                          .expect_many_reads = expect_many_reads,
+                                         .inquire = inquire,
                                          .open_mapping = open_mapping,
                                          .open_path = open_path},
                               .memory = -1};
