@@ -64,7 +64,7 @@ class Machine:
                            stdout=file, check=True)
         self.qemu = subprocess.Popen(
             ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off",
-             "-smp", "2", "-m", "1024", "-display", "none", "-monitor", "none", "-serial", "stdio",
+             "-smp", "2", "-m", "1536", "-display", "none", "-monitor", "none", "-serial", "stdio",
              "-nic", "none", "-no-reboot", "-kernel", BUILD / kernel / "vmlinuz",
              "-initrd", archive, "-append", "console=ttyAMA0 loglevel=1 panic=-1"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)

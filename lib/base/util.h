@@ -18,6 +18,15 @@
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
+// The field of `count` bits that starts at bit `low`.
+static inline uint32_t bits_of(uint32_t word, unsigned low, unsigned count) {
+    return word << (32 - low - count) >> (32 - count);
+}
+
+static inline int64_t bits_signed(uint32_t word, unsigned low, unsigned count) {
+    return (int32_t)(word << (32 - low - count)) >> (32 - count);
+}
+
 // Arithmetic on a 32-bit machine's addresses wraps at 32 bits.
 static inline uint64_t wrap_to_word(uint64_t value, size_t word_size) {
     return word_size == 4 ? (uint32_t)value : value;

@@ -19,9 +19,20 @@ struct go_machine {
     // starts at the register `base`.
     void (*describe)(const struct go_layout *layout, uint8_t base, uint32_t size,
                      struct go_rule *rule, struct cfi_row *row);
+    // With no frame pointer to lead back to the thread's stack, each callback from C keeps the sp
+    // of the one before it in its first word there.
+    bool chains_callbacks;
 };
 
-extern const struct go_machine go_machine_x86_64;
+extern const struct go_machine go_machine_arm64, go_machine_i386, go_machine_x86_64;
 
 // NULL if Go's stacks cannot be walked there.
 const struct go_machine *go_machine_of(const struct arch *arch);
+
+// For `describe`. Go preserves no register across a call, so a row starts with none.
+void go_row_start(struct cfi_row *row, const struct arch *arch, uint8_t base, int64_t cfa_offset);
+void go_row_save(struct cfi_row *row, size_t number, int64_t above_base);
+// All registers, as the kernel saves them for a signal handler.
+void go_row_save_context(struct cfi_row *row, const struct arch *arch, int64_t above_base);
+
+uint64_t go_x86_call_target(struct bytes code, uint64_t address);

@@ -10,7 +10,7 @@ static uint64_t relative_at(struct bytes code, uint64_t address, size_t offset) 
     return address + offset + 4 + (uint64_t)(int32_t)go_number(code, offset, 4);
 }
 
-static uint64_t call_target(struct bytes code, uint64_t address) {
+uint64_t go_x86_call_target(struct bytes code, uint64_t address) {
     return code.size >= CALL_SIZE && *code.data == CALL_OPCODE ? relative_at(code, address, 1) : 0;
 }
 
@@ -38,46 +38,29 @@ static bool find_saved_sp(struct bytes code, uint64_t *offset, uint8_t *copy) {
     return false;
 }
 
-static void save(struct cfi_row *row, size_t number, int64_t above_base) {
-    row->registers[number] =
-        (struct cfi_rule){RULE_AT_CFA_OFFSET, .offset = above_base - row->cfa.offset};
-}
-
-static void describe_signal_frame(struct cfi_row *row) {
-    static const uint8_t order[] = {R8,  R9,  R10, R11, R12, R13, R14, R15, RDI,
-                                    RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP};
-    row->is_signal_frame = true;
-    for (size_t i = 0; i < COUNT_OF(order); i++)
-        save(row, order[i], CONTEXT_REGISTERS + WORD * (int64_t)i);
-}
-
 static void describe(const struct go_layout *layout, uint8_t base, uint32_t size,
                      struct go_rule *rule, struct cfi_row *row) {
     bool is_undeclared = rule->role == GO_ROLE_FROM_C && !size;
     size = is_undeclared ? OLD_CROSSCALL_SIZE : size;
-    *row = (struct cfi_row){.cfa = {RULE_REGISTER, base, .offset = size + WORD},
-                            .return_register = RIP};
-    // Go preserves no register across a call.
-    for (size_t i = 0; i < RIP; i++)
-        if (arch_x86_64.callee_saved >> i & 1)
-            row->registers[i].kind = RULE_UNDEFINED;
-    save(row, RIP, size);
-    rule->fp_offset = size - WORD;
+    go_row_start(row, &arch_x86_64, base, size + WORD);
+    go_row_save(row, RIP, size);
+    rule->fp_offset = (int32_t)size - WORD;
     rule->depth_offset = layout->cgo.depth;
+    rule->g_offset = rule->depth_offset + WORD;
     if (rule->role == GO_ROLE_SIGNAL_RETURN)
-        describe_signal_frame(row);
+        go_row_save_context(row, &arch_x86_64, CONTEXT_REGISTERS);
     if (rule->role == GO_ROLE_CALLBACK_BODY && size)
-        save(row, RBP, rule->fp_offset);
+        go_row_save(row, RBP, rule->fp_offset);
     if (rule->role == GO_ROLE_CALLBACK_BODY && !size)
         row->registers[RBP].kind = RULE_SAME_VALUE;
     if (rule->role == GO_ROLE_FROM_C) {
-        save(row, RBP, is_undeclared ? OLD_CROSSCALL_RBP : rule->fp_offset);
-        save(row, RBX, layout->cgo.rbx);
+        go_row_save(row, RBP, is_undeclared ? OLD_CROSSCALL_RBP : rule->fp_offset);
+        go_row_save(row, RBX, layout->cgo.rbx);
         for (size_t i = R12; i <= R15; i++)
-            save(row, i, layout->cgo.r12 + WORD * (int64_t)(i - R12));
+            go_row_save(row, i, layout->cgo.r12 + WORD * (int64_t)(i - R12));
     }
 }
 
 const struct go_machine go_machine_x86_64 = {
-    &arch_x86_64, CALL_SIZE, call_target, find_addresses, find_saved_sp, describe,
+    &arch_x86_64, CALL_SIZE, go_x86_call_target, find_addresses, find_saved_sp, describe,
 };

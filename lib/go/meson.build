@@ -6,6 +6,8 @@ sources += files(
   'data.c',
   'layout.c',
   'machine.c',
+  'machine_arm64.c',
+  'machine_i386.c',
   'machine_x86_64.c',
   'object.c',
   'pcvalue.c',

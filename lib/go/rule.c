@@ -141,10 +141,10 @@ enum go_found go_rule_at(const struct go_binary *binary, uint64_t pc, bool is_re
         bool is_saved = use_saved_sp(binary, machine, &function, offset, &base, &size);
         rule->role = writes_sp && !is_saved ? GO_ROLE_JUMP : GO_ROLE_PLAIN;
     }
-    if (size % word || size < -word || size > FRAME_SIZE_MAX)
+    if (size % word || size < -2 * word || size > FRAME_SIZE_MAX)
         return GO_DAMAGED;
-    // Around vfork the return address is in a register. Registers that C wants back are all in
-    // place only during a call.
+    // Around vfork, and at the end of an injected call, the return address is in a register.
+    // Registers that C wants back are all in place only during a call.
     if (size < 0 || (rule->role == GO_ROLE_FROM_C && !is_return_address))
         rule->role = GO_ROLE_JUMP;
     machine->describe(binary->table.layout, base, (uint32_t)MAX(size, 0), rule, row);

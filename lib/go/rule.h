@@ -28,8 +28,9 @@ struct go_rule {
     uint8_t role; // enum go_role
     uint64_t entry;
     // Offsets from the frame's sp.
-    uint32_t fp_offset;    // of where its frame pointer points
-    uint32_t depth_offset; // for GO_ROLE_CALL_C: of its depth in the goroutine's stack, then its g
+    int32_t fp_offset; // of where its frame pointer points
+    uint32_t depth_offset,
+        g_offset; // for GO_ROLE_CALL_C: of its depth in its g's stack, and that g
     // For a return address that follows a direct call.
     uint8_t callee_role;
     uint64_t

@@ -19,6 +19,7 @@ static const struct wanted_field g_fields[] = {
     {G(stack_high), "stack.hi"},
     {G(sp), "sched.sp"},
     {G(pc), "sched.pc"},
+    {G(link), "sched.lr", true},
     {G(self), "sched.g"},
     {G(syscall_sp), "syscallsp"},
     {G(syscall_pc), "syscallpc"},

@@ -8,7 +8,8 @@
 // A field that this version lacks reads as 0.
 struct g_record {
     uint64_t stack_low, stack_high;
-    uint64_t sp, pc;                 // where it will resume; sp is 0 while it runs
+    uint64_t sp, pc; // where it will resume; sp is 0 while it runs
+    uint64_t link;   // its link register then, if the function has not saved that yet
     uint64_t syscall_sp, syscall_pc; // where it entered a system call or C
     uint64_t self;
     uint64_t status;

@@ -70,6 +70,16 @@ void go_runtime_threads(const struct go_runtime *runtime, struct go_threads *thr
     read_threads(runtime, runtime->all_threads, threads);
 }
 
+uint64_t go_runtime_callback_sp(const struct go_runtime *runtime, const struct g_record *g) {
+    struct m_record m;
+    struct g_record g0;
+    return g->locked_m && go_machine_of(runtime->target->arch)->chains_callbacks &&
+                   go_runtime_read_m(runtime, g->locked_m, &m) &&
+                   go_runtime_read_g(runtime, m.g0, &g0)
+               ? g0.sp
+               : 0;
+}
+
 struct candidates {
     const struct go_runtime *runtime;
     struct map variables;

@@ -27,6 +27,9 @@ bool go_runtime_list(const struct go_runtime *runtime, uint64_t *address, uint64
 bool go_runtime_read_g(const struct go_runtime *runtime, uint64_t address, struct g_record *g);
 bool go_runtime_read_m(const struct go_runtime *runtime, uint64_t address, struct m_record *m);
 
+// For go_crossing.callback_sp; 0 where that is not needed.
+uint64_t go_runtime_callback_sp(const struct go_runtime *runtime, const struct g_record *g);
+
 struct go_thread {
     uint64_t address;
     struct m_record m;

@@ -58,7 +58,8 @@ typedef struct stackpeek_options {
     void *reserved[4];
 } stackpeek_options;
 
-/* By DWARF number. On x86-64 the program counter is 16, the stack pointer 7. */
+/* By DWARF number. The program counter and the stack pointer are 16 and 7 on x86-64, 32 and 31 on
+ * arm64, and 8 and 4 on i386. */
 typedef struct stackpeek_registers {
     uint64_t known; /* bit N says that values[N] is known */
     uint64_t values[64];

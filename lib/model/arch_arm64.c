@@ -66,6 +66,7 @@ const struct arch arch_arm64 = {
     .sp = SP,
     .fp = FP,
     .link = LR,
+    .red_zone = 16, // Go keeps a frame pointer there
     .signs_returns = true,
     .callee_saved = (1 << LR) - (1 << X19),
     .register_names = names,

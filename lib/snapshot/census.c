@@ -14,7 +14,7 @@ enum { WAIT_DEPTH_MAX = 6 };
 // the same pc, walks the same way.
 struct shortcut {
     const struct shortcut *rival;
-    uint64_t pc, size;
+    uint64_t pc, link, size;
     uint32_t trace, count;
     struct noted_word {
         uint64_t offset, value;
@@ -61,6 +61,10 @@ struct trace census_trace_at(const struct census *census, uint32_t number) {
     return (struct trace){{words + 1, bytes.size / sizeof *words - 1}, words[0]};
 }
 
+static uint64_t link_of(const struct goroutine_copy *copy) {
+    return copy->g.syscall_sp ? 0 : copy->g.link;
+}
+
 static uint64_t shortcut_key(const struct goroutine_copy *copy) {
     return copy->pc ^ (uint64_t)copy->stack.bytes.size << 40;
 }
@@ -70,7 +74,8 @@ static bool take_shortcut(const struct census *census, const struct goroutine_co
     struct bytes stack = copy->stack.bytes;
     const struct shortcut *shortcut = map_get_pointer(&census->shortcuts, shortcut_key(copy));
     for (int tries = 0; shortcut && tries < RIVALS_MAX; shortcut = shortcut->rival, tries++) {
-        bool fits = shortcut->pc == copy->pc && shortcut->size == stack.size;
+        bool fits = shortcut->pc == copy->pc && shortcut->link == link_of(copy) &&
+                    shortcut->size == stack.size;
         for (size_t i = 0; fits && i < shortcut->count; i++)
             fits = go_number(stack, shortcut->words[i].offset, word) == shortcut->words[i].value;
         if (fits) {
@@ -87,8 +92,12 @@ static void keep_shortcut(struct census *census, const struct goroutine_copy *co
         return;
     size_t size = noted->count * sizeof *noted->words;
     struct shortcut *shortcut = arena_alloc(&census->arena, 1, sizeof *shortcut + size);
-    *shortcut = (struct shortcut){map_get_pointer(&census->shortcuts, shortcut_key(copy)), copy->pc,
-                                  copy->stack.bytes.size, trace, (uint32_t)noted->count};
+    *shortcut = (struct shortcut){map_get_pointer(&census->shortcuts, shortcut_key(copy)),
+                                  copy->pc,
+                                  link_of(copy),
+                                  copy->stack.bytes.size,
+                                  trace,
+                                  (uint32_t)noted->count};
     memcpy(shortcut->words, noted->words, size);
     map_put_pointer(&census->shortcuts, shortcut_key(copy), shortcut);
 }
@@ -112,11 +121,16 @@ static bool has_started(struct process_view *view, uint64_t pc) {
 }
 
 static void walk_copy(struct census *census, struct process_view *view,
-                      const struct goroutine_copy *copy, struct memory *memory) {
+                      const struct go_runtime *runtime, const struct goroutine_copy *copy,
+                      struct memory *memory) {
     struct registers registers = {0};
     registers_set(&registers, view->target->arch->sp, copy->stack.address);
     registers_set(&registers, view->target->arch->pc, copy->pc);
-    view->unwinder.go.crossing = (struct go_crossing){copy->address, copy->g.stack_high};
+    if (view->target->arch->link && link_of(copy))
+        registers_set(&registers, view->target->arch->link, link_of(copy));
+    view->unwinder.go.crossing =
+        (struct go_crossing){copy->address, copy->g.stack_high,
+                             .callback_sp = go_runtime_callback_sp(runtime, &copy->g)};
     census->walk.starts_after_call = has_started(view, copy->pc);
     walk_stack(&view->unwinder, &registers, memory, &census->walk);
     view->unwinder.go.crossing = (struct go_crossing){0};
@@ -139,7 +153,7 @@ bool census_walk(struct census *census, struct process_view *view, const struct 
     struct live_memory memory;
     live_memory_init(&memory, &noting.memory, view->target, 0, copy->g.locked_m ? UINT64_MAX : 0);
     if (copy->stack.bytes.size)
-        walk_copy(census, view, copy, &memory.memory);
+        walk_copy(census, view, runtime, copy, &memory.memory);
     struct g_record after;
     if (memory.was_used &&
         !(go_runtime_read_g(runtime, copy->address, &after) && g_is_unchanged(&copy->g, &after))) {

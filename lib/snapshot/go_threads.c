@@ -69,8 +69,9 @@ static void walk_with(struct go_capture *go, struct go_host *host, const struct 
                       const struct thread_copy *copy, struct memory *memory, struct walk *walk) {
     struct go_walk *state = &go->view->unwinder.go;
     if (g && host->m.g && g->m == host->address)
-        state->crossing = (struct go_crossing){host->m.g, g->stack_high,
-                                               g_stack_holds(g, g->sp) ? g->sp : 0, g->pc};
+        state->crossing = (struct go_crossing){
+            host->m.g, g->stack_high, g_stack_holds(g, g->sp) ? g->sp : 0,
+            g->pc,     g->link,       go_runtime_callback_sp(host->runtime, g)};
     walk_stack(&go->view->unwinder, &copy->registers, memory, walk);
     state->crossing = (struct go_crossing){0};
     host->goroutine_sp = state->goroutine_sp;

@@ -1,5 +1,5 @@
 // Steps by Go's table of frame sizes, and through the assembly that changes stacks.
-#include "go/rule.h"
+#include "go/machine.h"
 #include "unwind/step.h"
 
 static enum step_result step_from(struct step *step, uint64_t sp) {
@@ -34,6 +34,8 @@ static enum step_result resume_goroutine(struct step *step, const struct go_cros
     step->caller->known = 0;
     registers_set(step->caller, step->arch->sp, crossing->sp);
     registers_set(step->caller, step->arch->pc, crossing->pc);
+    if (step->arch->link && crossing->link)
+        registers_set(step->caller, step->arch->link, crossing->link);
     step->method = METHOD_GO_TABLE;
     return checked(step, STEP_TAKEN);
 }
@@ -42,9 +44,10 @@ static enum step_result resume_goroutine(struct step *step, const struct go_cros
 // goroutine it is kept as it is.
 static enum step_result return_from_c(struct step *step, const struct go_crossing *crossing) {
     size_t word = step->arch->word_size;
-    uint64_t at = step->registers->values[step->arch->sp] + step->site->go->depth_offset, depth, g;
-    if (!memory_read_word(step->memory, at, word, &depth) ||
-        !memory_read_word(step->memory, at + word, word, &g) || (g && g != crossing->g))
+    const struct go_rule *rule = step->site->go;
+    uint64_t sp = step->registers->values[step->arch->sp], depth, g;
+    if (!memory_read_word(step->memory, sp + rule->depth_offset, word, &depth) ||
+        !memory_read_word(step->memory, sp + rule->g_offset, word, &g) || (g && g != crossing->g))
         return step_ends(step, END_UNREADABLE_STACK);
     return step_from(step, g ? crossing->stack_high - depth : depth);
 }
@@ -59,6 +62,9 @@ static enum step_result change_stack(struct step *step, const struct go_walk *wa
         return return_from_c(step, crossing);
     if (found_caller(step, step_plainly(step)))
         return STEP_TAKEN;
+    if (step->frame.method == METHOD_REGISTERS && step->arch->link &&
+        !registers_has(step->registers, step->arch->link))
+        return step_ends(step, END_NEEDS_REGISTERS);
     // The thread's own stack starts here, whether or not a goroutine is still waiting for it.
     if (role == GO_ROLE_NEW_THREAD || (role == GO_ROLE_SUSPEND && !crossing->sp))
         return step_ends(step, END_COMPLETE);
@@ -72,9 +78,16 @@ static enum step_result return_to_c(struct step *step, struct go_walk *walk) {
     if (!callee || callee->role != GO_ROLE_CALLBACK_BODY)
         return step_plainly(step);
     walk->goroutine_sp = step->registers->values[step->arch->sp];
+    if (go_machine_of(step->arch)->chains_callbacks) {
+        uint64_t *next = &walk->crossing.callback_sp, sp = *next;
+        return sp && memory_read_word(step->memory, sp, step->arch->word_size, next)
+                   ? step_from(step, sp)
+                   : step_ends(step, END_UNREADABLE_STACK);
+    }
     if (!registers_has(step->registers, step->arch->fp))
         return step_ends(step, END_NEEDS_REGISTERS);
-    return step_from(step, step->registers->values[step->arch->fp] - step->site->go->fp_offset);
+    return step_from(step,
+                     step->registers->values[step->arch->fp] - (uint64_t)step->site->go->fp_offset);
 }
 
 // Whether the frame before this one is of the function that this one called.

@@ -7,7 +7,8 @@
 struct go_crossing {
     uint64_t g; // the address of its record; 0 if it is not known
     uint64_t stack_high;
-    uint64_t sp, pc; // where it left its stack for the thread's
+    uint64_t sp, pc, link; // where it left its stack for the thread's
+    uint64_t callback_sp;  // where callbacks are chained: of the next one on the thread's stack
 };
 
 struct go_walk {

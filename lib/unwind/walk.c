@@ -72,8 +72,9 @@ static enum stack_end walk_frames(struct step *step, struct registers spare[2], 
             record_state(step, result, walk->states);
         if (result != STEP_TAKEN)
             return step->end;
-        // Only an interrupted function can have its return address in a register.
-        bool may_stay = !frame->is_return_address && !frame->is_signal;
+        // Only a function with its return address in a register can have no frame.
+        bool is_linked = arch->link && registers_has(step->registers, arch->link);
+        bool may_stay = (!frame->is_return_address || is_linked) && !frame->is_signal;
         if (!trail_extend(&trail, step->caller->values[arch->sp], may_stay, step->changes_stack))
             return END_CORRUPT_STACK;
         step->registers = step->caller;
