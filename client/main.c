@@ -10,6 +10,7 @@ static const char help[] =
     "       stackpeek show [--format FORMAT] [-o FILE] SAVED\n"
     "       stackpeek symbolize [OPTION...] FILE [ADDRESS...]\n"
     "       stackpeek inspect FILE [NAME...]\n"
+    "       stackpeek doctor [PID]\n"
     "\n"
     "Prints the stacks of live processes, without stopping threads that are waiting.\n"
     "\n"
@@ -49,6 +50,8 @@ static const char help[] =
     "\n"
     "show prints a snapshot that a trigger of stackpeekd has saved.\n"
     "\n"
+    "doctor says what would stop a full snapshot here, and how to fix it.\n"
+    "\n"
     "symbolize names hexadecimal addresses in an ELF file; with none given, it reads them\n"
     "from standard input. It takes --format, --no-source, --debug-dir and --debuginfod.\n"
     "\n"
@@ -73,9 +76,9 @@ int main(int count, char **arguments) {
         const char *name;
         int (*run)(int count, char **arguments);
     } commands[] = {
-        {"snap", command_snap},   {"record", command_record},       {"top", command_top},
-        {"show", command_show},   {"symbolize", command_symbolize}, {"inspect", command_inspect},
-        {"serve", command_serve},
+        {"snap", command_snap},     {"record", command_record},       {"top", command_top},
+        {"show", command_show},     {"symbolize", command_symbolize}, {"inspect", command_inspect},
+        {"doctor", command_doctor}, {"serve", command_serve},
     };
     if (count == 2 && strcmp(arguments[1], "--version") == 0)
         return puts("stackpeek " STACKPEEK_VERSION) < 0;

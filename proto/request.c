@@ -34,6 +34,7 @@ void request_encode(const struct request *request, struct buffer *out) {
     body.stop = (int)request->stop;
     body.engine = (int)request->engine;
     body.no_source = request->no_source;
+    body.with_inventory = request->with_inventory;
     body.with_usage = request->with_usage;
     Stackpeek__V1__Request message = STACKPEEK__V1__REQUEST__INIT;
     message.id = request->id;
@@ -109,6 +110,7 @@ bool request_decode(struct bytes body, struct arena *arena, struct decoded_reque
         .debug_dirs = decode_texts(arena, snapshot->debug_dirs, snapshot->n_debug_dirs),
         .stop = (enum stop_policy)snapshot->stop,
         .engine = (enum engine)snapshot->engine,
+        .with_inventory = snapshot->with_inventory,
         .with_usage = snapshot->with_usage,
         .no_source = snapshot->no_source};
     if (is_recording)

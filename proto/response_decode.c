@@ -169,9 +169,9 @@ static bool read_process(struct response_decoder *decoder, const Stackpeek__V1__
     for (size_t i = 0; i < in->n_deadlocks; i++)
         read_deadlock(&reader, in->deadlocks[i]);
     for (size_t i = 0; i < in->n_modules; i++)
-        vec_push(&process->modules,
-                 {string_at(&reader, in->modules[i]->path) ?: "",
-                  string_at(&reader, in->modules[i]->build_id), in->modules[i]->start});
+        vec_push(&process->modules, {string_at(&reader, in->modules[i]->path) ?: "",
+                                     string_at(&reader, in->modules[i]->build_id),
+                                     in->modules[i]->start, in->modules[i]->contents});
     for (size_t i = 0; i < in->n_locations; i++)
         read_location(&reader, in->locations[i]);
     for (size_t i = 0; i < in->n_stacks; i++)

@@ -88,6 +88,7 @@ static void add_module(struct encoder *encoder, const struct module_info *module
     out->path = string_index(encoder, module->path);
     out->build_id = string_index(encoder, module->build_id);
     out->start = module->start;
+    out->contents = module->contents;
 }
 
 static void add_location(struct encoder *encoder, const struct location *location) {

@@ -55,7 +55,8 @@ struct request {
     bool no_source;
     bool is_rare; // the same will not be asked soon, so nothing is kept ready for it
     struct recording recording;
-    bool with_usage; // of the processor, by each thread
+    bool with_inventory; // list every module, with its contents
+    bool with_usage;     // of the processor, by each thread
 };
 
 // The longest that a recording may stay silent. Its timeout applies to each step.

@@ -13,10 +13,19 @@
 #include "model/thread.h"
 #include "model/wait.h"
 
+// The numbers are those of the wire's Module.contents.
+enum {
+    MODULE_IS_READABLE = 1,
+    MODULE_HAS_UNWIND_INFO = 2,
+    MODULE_HAS_SYMBOLS = 4,
+    MODULE_HAS_LINES = 8
+};
+
 struct module_info {
     const char *path;
     const char *build_id; // hexadecimal, or NULL
     uint64_t start;
+    uint32_t contents; // MODULE_*; only if the request asks for an inventory
 };
 
 // A physical frame with its names. Each distinct one is stored once.

@@ -4,6 +4,7 @@
 #include "dwarf/debuginfo.h"
 #include "elf/compression.h"
 #include "go/binary.h"
+#include "model/snapshot.h"
 #include "module/debug_file.h"
 
 #define SEARCH_AGAIN_AFTER (2 * SECOND)
@@ -164,6 +165,31 @@ void module_source_frames(struct module *module, const struct module_origin *ori
     if (!find_split_unit(module, origin, address, &problem))
         keep_note(module, &problem);
     debuginfo_frames(module->debuginfo, address, frames);
+}
+
+// The C library's start-up code brings a few entries with it, so a table alone says little.
+static bool has_unwind_info(struct module *module, const struct module_origin *origin) {
+    enum { PROBES = 64 };
+    const struct section *text = image_section(module->image, ".text");
+    if (!text)
+        return module->eh_frame;
+    struct fde fde;
+    size_t covered = 0;
+    for (size_t i = 0; i < PROBES; i++)
+        covered += module_find_fde(module, origin, text->address + text->size * i / PROBES, &fde);
+    // Nothing covers the rest of that start-up code, which is much of a tiny file.
+    return covered >= (text->size < KIB ? 1 : PROBES / 4);
+}
+
+uint32_t module_contents(struct module *module, const struct module_origin *origin) {
+    const struct image *richest = richest_image(module, origin);
+    bool has_symbols = image_section(module->image, ".symtab") ||
+                       image_section(richest, ".symtab") ||
+                       image_section(module->image, ".gnu_debugdata");
+    return MODULE_IS_READABLE |
+           (module->go || has_unwind_info(module, origin) ? MODULE_HAS_UNWIND_INFO : 0) |
+           (module->go || has_symbols ? MODULE_HAS_SYMBOLS : 0) |
+           (module->go || image_has_debuginfo(richest) ? MODULE_HAS_LINES : 0);
 }
 
 size_t module_size(const struct module *module) {

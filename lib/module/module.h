@@ -59,5 +59,8 @@ void module_search_again(struct module *module, const struct module_origin *orig
 // The same, unless it has looked a moment ago.
 void module_refresh(struct module *module, const struct module_origin *origin);
 
+// MODULE_* of model/snapshot.h: what it and its debug file hold.
+uint32_t module_contents(struct module *module, const struct module_origin *origin);
+
 // An estimate of the memory in use, apart from mapped files.
 size_t module_size(const struct module *module);

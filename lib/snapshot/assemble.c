@@ -174,6 +174,18 @@ static void add_thread_stacks(struct assembly *assembly) {
     free(grouping.next_thread);
 }
 
+static void take_inventory(struct assembly *assembly) {
+    struct address_space *space = &assembly->view->space;
+    vec_each (mapping, &space->mappings.all) {
+        struct loaded_module *loaded =
+            mapping->inode ? address_space_module(space, mapping->start) : NULL;
+        uint32_t number = loaded ? module_number(assembly, loaded) : 0;
+        if (number && loaded->module)
+            assembly->process->modules.items[number - 1].contents =
+                module_contents(loaded->module, &loaded->origin);
+    }
+}
+
 static void add_notes(struct assembly *assembly) {
     struct process *process = assembly->process;
     vec_each (loaded, &assembly->modules)
@@ -207,6 +219,8 @@ struct process *assemble_samples(struct process_view *view, const struct thread_
     if (view->census)
         assemble_goroutines(process, view->census, (struct stack_maker){make_stack, &assembly});
     view_drop_census(view);
+    if (request->with_inventory)
+        take_inventory(&assembly);
     add_notes(&assembly);
     free(assembly.location_of);
     map_free(&assembly.module_of);
