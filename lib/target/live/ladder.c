@@ -225,10 +225,8 @@ static void climb(const struct ladder_job *job, struct subject *subjects, size_t
         count = partition(job, subjects, count, wants_stop);
         stop_some(job, subjects, count, store);
         count = partition(job, subjects, count, is_unstopped);
-        for (size_t i = 0; i < count; i++) {
-            read_parked(job->process, &subjects[i], store);
-            thread_files_release(subjects[i].files);
-        }
+        for (size_t i = 0; i < count; i++)
+            read_again(job->process, &subjects[i], store);
         count = partition(job, subjects, count, needs_another_round);
     }
 }
@@ -245,6 +243,9 @@ static void finish_unread(struct ladder *ladder, const struct subject *unread, s
     struct subject *subjects = memcpy(memory.start, unread, count * sizeof *unread);
     struct stack_store *store = (struct stack_store *)(subjects + count);
     *store = (struct stack_store){(uint8_t *)(store + 1), (uint8_t *)(store + 1), memory.end};
+    for (size_t i = 0; i < count; i++)
+        if (subjects[i].copy.range_count) // which were in a reader's store
+            read_again(job->process, &subjects[i], store);
     climb(job, subjects, count, store);
     if (job->engine == ENGINE_NATIVE)
         ask_iterator(job, subjects, count, store, true);

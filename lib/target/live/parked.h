@@ -38,6 +38,13 @@ bool describe_thread(struct live_process *process, struct subject *subject);
 bool read_thread_name(struct live_process *process, struct thread_files *files,
                       char name[THREAD_NAME_SIZE]);
 
+// The same, for a thread whose files need not stay open.
+static inline void read_again(struct live_process *process, struct subject *subject,
+                              struct stack_store *store) {
+    read_parked(process, subject, store);
+    thread_files_release(subject->files);
+}
+
 static inline bool is_running(const struct subject *subject) {
     return subject->sighting == SEEN_RUNNING || subject->sighting == SEEN_MOVING;
 }

@@ -15,12 +15,6 @@ static bool wants_sample(const struct subject *subject) {
     return is_running(subject) && !subject->look->shuns_samples;
 }
 
-static void read_again(struct live_process *process, struct subject *subject,
-                       struct stack_store *store) {
-    read_parked(process, subject, store);
-    thread_files_release(subject->files);
-}
-
 static bool await(struct pollfd *clocks, size_t count, int64_t span) {
     struct timespec time = timespec_of(span);
     return ppoll(clocks, count, &time, NULL) > 0;

@@ -196,8 +196,7 @@ static void abandon_unstoppable(struct tracer *tracer) {
             continue;
         begin_step(tracer, tracer->job->count);
         struct subject probe = tracer->job->subjects[i];
-        read_parked(tracer->job->process, &probe, NULL);
-        thread_files_release(probe.files);
+        read_again(tracer->job->process, &probe, NULL);
         enum thread_state state = probe.copy.thread.state;
         if (probe.sighting == SEEN_GONE || state == STATE_UNINTERRUPTIBLE ||
             state == STATE_ZOMBIE) {
