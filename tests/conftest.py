@@ -123,3 +123,28 @@ def installed(build_dir, public_dir):
     run("meson", "install", "-C", build_dir, "--no-rebuild", "--destdir", public_dir / "installed")
     [header] = (public_dir / "installed").rglob("include/stackpeek.h")
     return header.parent.parent
+
+
+@pytest.fixture
+def cgroup():
+    """cgroup(path) makes one, and gives the words that enter it. Ask for it before `start`."""
+    mount = Path(tempfile.mkdtemp())
+    run("mount", "-t", "cgroup2", "none", mount)
+    top = mount / f"test{os.getpid()}.slice"
+
+    def make(path):
+        (top / path).mkdir(parents=True, exist_ok=True)
+        return ["sh", "-c", f'echo $$ >{top / path}/cgroup.procs && exec "$@"', "-"]
+
+    make.top = top
+    yield make
+    for directory, _, _ in os.walk(top, topdown=False):
+        os.rmdir(directory)
+    run("umount", mount)
+    mount.rmdir()
+
+
+@pytest.fixture
+def plain(stackpeek, denying):
+    """The command as root, but without BPF and perf."""
+    return stackpeek.under(*denying("bpf", "perf_event_open"))

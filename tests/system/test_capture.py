@@ -23,12 +23,6 @@ def read_by(process):
     return {thread.get("read_by") for thread in threads(process).values()}
 
 
-@pytest.fixture
-def plain(stackpeek, denying):
-    """As root, without BPF and perf."""
-    return stackpeek.under(*denying("bpf", "perf_event_open"))
-
-
 @pytest.mark.parametrize("flags", [[], [FRAME_POINTERS]], ids=["plain", "frame_pointers"])
 def test_a_crowd_is_not_woken(either_way, crowd, flags):
     target = crowd(1000, *flags)

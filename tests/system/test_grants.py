@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -79,25 +78,6 @@ def test_table(granting, build, start, scratch):
         assert all("permission denied" in error["message"] for error in answer["errors"])
     assert f"process {targets['listed']} by [grant ops]" in daemon.log()
     assert re.search(rf"refused uid {AGENT} \(pid \d+\) process {targets['setuid']}", daemon.log())
-
-
-@pytest.fixture
-def cgroup():
-    """cgroup(path) makes one in a hierarchy of the test's own, and gives the words to enter it."""
-    mount = Path(run("mktemp", "-d").stdout.strip())
-    run("mount", "-t", "cgroup2", "none", mount)
-    top = mount / f"test{os.getpid()}.slice"
-
-    def make(path):
-        (top / path).mkdir(parents=True, exist_ok=True)
-        return ["sh", "-c", f'echo $$ >{top / path}/cgroup.procs && exec "$@"', "-"]
-
-    make.top = top
-    yield make
-    for directory, _, _ in os.walk(top, topdown=False):
-        os.rmdir(directory)
-    run("umount", mount)
-    mount.rmdir()
 
 
 @pytest.mark.parametrize("key", ["target_cgroup", "target_unit"])
