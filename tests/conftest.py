@@ -15,7 +15,7 @@ from harness import ROOT, Builder, Crowd, Daemon, Processes, Stackpeek, run  # n
 def pytest_addoption(parser):
     parser.addoption("--build-dir", default="build", help="a meson build directory")
     parser.addoption("--long", action="store_true", help="also run soaks and long fuzzing")
-    parser.addoption("--totals", help="write 'N passed, N failed' to this file")
+    parser.addoption("--totals", help="add the numbers passed and failed to this file")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -29,8 +29,8 @@ def pytest_terminal_summary(terminalreporter, exitstatus, config):
 
     if config.getoption("--totals"):
         failed = max(count("failed", "error"), int(exitstatus != 0))
-        Path(config.getoption("--totals")).write_text(
-            f"{count('passed')} passed, {failed} failed\n")
+        with open(config.getoption("--totals"), "a") as totals:
+            print(count("passed"), failed, file=totals)
 
 
 @pytest.fixture(scope="session")

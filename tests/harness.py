@@ -167,7 +167,9 @@ class Stackpeek:
         return self(*self.route, *arguments, **options)
 
     def json(self, *arguments, **options):
-        return json.loads(self.snap("--format=json", *arguments, **options).stdout)
+        text = self.snap("--format=json", *arguments, **options).stdout
+        assert "crashed or hung" not in text, "a worker died"
+        return json.loads(text)
 
     def process(self, *arguments, **options):
         """The JSON of the one process that the arguments name."""

@@ -6,14 +6,15 @@
 
 // A freeze starts larger, since all would have to be redone.
 #define FROZEN_STACK_SIZE MIB
-enum { STACK_GROWTH = 16, SAMPLES_MAX = 6, LOOKS_MAX = 12, PROGRAMS_MAX = 3 };
+enum { STACK_GROWTH = 16, SAMPLES_MAX = 6, LOOKS_MAX = 12, RESURVEYS_MAX = 4, PROGRAMS_MAX = 3 };
 
 struct capture {
     struct process_view *view;
     const struct request *request;
     struct walk walk;
     struct go_capture go;
-    bool wants_survey, has_resurveyed;
+    bool wants_survey;
+    int resurveys;
     int looks; // those that are over
     int64_t pause;
 };
@@ -73,7 +74,9 @@ static bool wants_another_look(struct capture *capture, const struct copied_memo
     const struct thread_copy *copy = memory->copy;
     if (copy->failure)
         return false;
-    if (capture->walk.met_unknown_code && !capture->has_resurveyed)
+    // A thread that is in no code at all may be in the middle of exec, which takes a while.
+    if (capture->walk.met_unknown_code &&
+        capture->resurveys < (capture->walk.frames.count > 1 ? 1 : RESURVEYS_MAX))
         return capture->wants_survey = true;
     if (is_poor_sample(capture, memory))
         return want_better_sample(capture, memory, look);
@@ -211,10 +214,11 @@ static enum attempt attempt_capture(struct capture *capture, struct error *error
     while (capture->looks < LOOKS_MAX && (!capture->looks || clock_now() < target->deadline) &&
            look_once(capture)) {
         capture->looks++;
-        if (!capture->wants_survey || capture->has_resurveyed)
+        if (!capture->wants_survey)
             continue;
         // The walk may have met a library that was loaded after the survey.
-        capture->has_resurveyed = true;
+        capture->wants_survey = false;
+        capture->resurveys++;
         if (!target->is_same_program(target))
             return ATTEMPT_PROGRAM_CHANGED;
         forget_goroutines(capture);
@@ -231,7 +235,8 @@ bool capture_threads(struct process_view *view, const struct request *request, i
     struct capture capture = {view, request, .go = {view, request}};
     enum attempt result = ATTEMPT_PROGRAM_CHANGED;
     for (int i = 0; i < PROGRAMS_MAX && result == ATTEMPT_PROGRAM_CHANGED; i++) {
-        capture.wants_survey = capture.has_resurveyed = false;
+        capture.wants_survey = false;
+        capture.resurveys = 0;
         result = attempt_capture(&capture, error);
         if (result != ATTEMPT_DONE)
             vec_each (record, &view->threads)

@@ -51,13 +51,13 @@ def test_a_stack_page_that_waits_for_userfaultfd(stackpeek, plain, case, mode, p
 def test_a_held_mmap_lock(either_way, build, start, scratch):
     """Its `mmap` waits for a FUSE server that never answers, with the lock held for writing."""
     pid = start("unshare", "-m", build("stuck_fuse.c"), scratch, "mmap").pid
-    wait_until(lambda: "D" in states(pid))
+    wait_until(lambda: thread_state(pid, thread_ids(pid)[1]) == "D")
     began = time.monotonic()
     process = either_way.process("--timeout=500ms", pid)
     assert time.monotonic() - began < 5
     assert "timeout" in ends(process) and process["pause_ns"] == 0
-    assert {thread["state"] for thread in threads(process).values()} == \
-        {"sleeping", "uninterruptible"}
+    assert {tid: thread["syscall"] for tid, thread in threads(process).items()} == \
+        dict(zip(thread_ids(pid), ["read", "mmap"]))
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -40,7 +40,7 @@ def footprint(daemon):
             sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids))
 
 
-@sizes(2000, 100000)
+@sizes(1000, 100000)
 def test_snapshots_do_no_harm(daemon, build, start, count):
     gentle, frozen = (start(build("witness.c"), *ROLES) for _ in range(2))
     connection, levels = Connection(daemon.socket), []

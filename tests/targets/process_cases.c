@@ -50,7 +50,7 @@ KEEP static void vfork_parent(void) {
 }
 
 // Computes on a stack whose next page up waits for a userfaultfd that nobody serves.
-KEEP static void *below_a_hole(void *unused) {
+KEEP static void below_a_hole(void) {
     char hole[3 * 4096];
     uintptr_t page = ((uintptr_t)hole + 4095) & ~(uintptr_t)4095;
     int faults = (int)syscall(SYS_userfaultfd, 0);
@@ -59,9 +59,8 @@ KEEP static void *below_a_hole(void *unused) {
         madvise((void *)page, 4096, MADV_DONTNEED) || ioctl(faults, UFFDIO_REGISTER, &range))
         abort();
     say("ready");
-    spin(unused);
+    spin(NULL);
     sink += (uintptr_t)hole;
-    return unused;
 }
 
 KEEP static void *exec_again(void *unused) {
@@ -84,7 +83,7 @@ int main(int count, char **words) {
     if (strcmp(name, "vfork") == 0)
         vfork_parent();
     if (strcmp(name, "userfaultfd") == 0)
-        return below_a_hole(NULL) != NULL;
+        below_a_hole();
     if (strcmp(name, "exec") == 0) { // into the program named next, which execs this one
         start(exec_again, NULL, "exec");
         idle(NULL);

@@ -2,7 +2,7 @@
 // answering, and gets stuck on it. Run it in a mount namespace of its own.
 //
 //   read   the main thread waits in a read
-//   mmap   one thread waits for a page with the address space locked, and another for that lock
+//   mmap   and another waits for that read, with the address space locked
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fuse.h>
@@ -27,13 +27,14 @@ static void serve(int device) {
     static uint64_t buffer[1 << 15];
     const struct fuse_in_header *request = (void *)buffer;
     struct fuse_attr file = {.ino = 2, .size = 1 << 20, .mode = S_IFREG | 0644, .nlink = 1};
+    int opened = 0;
     while (read(device, buffer, sizeof buffer) > 0) {
         if (request->opcode == FUSE_INIT)
             REPLY(fuse_init_out, .major = 7, .minor = 31, .max_write = 4096);
         else if (request->opcode == FUSE_LOOKUP)
             REPLY(fuse_entry_out, .nodeid = 2, .entry_valid = 999, .attr_valid = 999, .attr = file);
         else if (request->opcode == FUSE_OPEN)
-            REPLY(fuse_open_out, 0);
+            REPLY(fuse_open_out, .open_flags = opened++ ? FOPEN_DIRECT_IO : 0);
         else if (request->opcode == FUSE_READ)
             (void)!write(1, "ready\n", 6);
         else if (request->opcode != FUSE_INTERRUPT)
@@ -45,10 +46,10 @@ __attribute__((noinline)) static int get_stuck(int file) {
     return read(file, &(char){0}, 1) < 0;
 }
 
-// Unlike an ordinary fault, this one keeps the lock while it waits.
-static void *fault(void *page) {
-    (void)!pread(open("/proc/self/mem", O_RDONLY), &(char){0}, 1, (off_t)page);
-    return NULL;
+// Mapping a file that is open for direct I/O waits for the pages that are being read.
+static void *map_again_and_again(void *file) {
+    for (;; usleep(1000))
+        munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE, (int)(long)file, 0), 4096);
 }
 
 int main(int count, char **arguments) {
@@ -62,10 +63,9 @@ int main(int count, char **arguments) {
         return 0;
     }
     close(device);
-    int file = openat(open(arguments[1], O_PATH), "file", O_RDONLY);
-    if (strcmp(arguments[2], "read") == 0)
-        return get_stuck(file) + 1;
-    pthread_create(&(pthread_t){0}, NULL, fault, mmap(NULL, 4096, PROT_READ, MAP_PRIVATE, file, 0));
-    for (;; usleep(1000))
-        munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+    int directory = open(arguments[1], O_PATH), file = openat(directory, "file", O_RDONLY);
+    if (strcmp(arguments[2], "mmap") == 0)
+        pthread_create(&(pthread_t){0}, NULL, map_again_and_again,
+                       (void *)(long)openat(directory, "file", O_RDONLY));
+    return get_stuck(file) + 1;
 }

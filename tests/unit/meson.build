@@ -1,4 +1,7 @@
 foreach name : [
+  'base',
+  'expression',
+  'permission',
   'code',
 ]
   test(name, executable('test_' + name, 'test_' + name + '.c',
