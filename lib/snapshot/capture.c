@@ -110,6 +110,19 @@ static void walk_copy(struct capture *capture, const struct thread_copy *copy,
     record->needs_look = wants_another_look(capture, &memory, &record->look);
 }
 
+// Where it has no unwind information, as in the vDSO, libunwind guesses and goes on.
+static void take_libunwind_walk(struct process_view *view, const struct thread_copy *copy,
+                                struct thread_record *record) {
+    struct bytes bytes = copy->range_count ? copy->ranges[0].bytes : (struct bytes){0};
+    const struct frame *frames = (const void *)bytes.data;
+    size_t count = bytes.size / sizeof *frames, good = 0;
+    while (good < count && (!frames[good].is_return_address ||
+                            address_space_is_code(&view->space, frame_lookup_pc(&frames[good]))))
+        good++;
+    view_make_trace(view, frames, good, good < count ? END_NO_UNWIND_INFO : copy->failure,
+                    &record->trace);
+}
+
 static void take_copy(void *context, const struct thread_copy *copy) {
     struct capture *capture = context;
     struct thread_record *record = view_thread(capture->view, copy->thread.tid);
@@ -123,9 +136,7 @@ static void take_copy(void *context, const struct thread_copy *copy) {
     record->evidence.has_arguments = syscall_arguments(
         capture->view->target->arch, &copy->registers, record->evidence.arguments);
     if (capture->request->engine == ENGINE_LIBUNWIND && copy->thread.stopped) {
-        struct bytes frames = copy->range_count ? copy->ranges[0].bytes : (struct bytes){0};
-        view_make_trace(capture->view, (const struct frame *)frames.data,
-                        frames.size / sizeof(struct frame), copy->failure, &record->trace);
+        take_libunwind_walk(capture->view, copy, record);
     } else if (copy->registers.known) {
         walk_copy(capture, copy, record);
     } else {
