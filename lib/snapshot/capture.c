@@ -263,7 +263,8 @@ bool capture_threads(struct process_view *view, const struct request *request, i
 
 bool capture_walk(struct process_view *view, const struct request *request,
                   const struct thread_copy *copy, struct thread_record *record, bool may_survey) {
-    struct capture capture = {view, request, .go = {view, request}, .has_resurveyed = !may_survey};
+    struct capture capture = {view, request, .go = {view, request},
+                              .resurveys = may_survey ? 0 : RESURVEYS_MAX};
     if (copy->registers.known)
         walk_copy(&capture, copy, record);
     else

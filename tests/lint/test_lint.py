@@ -54,6 +54,8 @@ def test_clang_tidy(build_dir):
             f"-I{build_dir}"]
         if name.endswith("host_arm64.c"):
             how.append("--target=aarch64-linux-gnu")
+        if name.endswith(".bpf.c"):
+            how += ["--target=bpf", "-g", "-idirafter", "/usr/include/x86_64-linux-gnu"]
         result = run("clang-tidy", "--quiet", name, *how, cwd=ROOT, status=None, timeout=600)
         lines = (result.stdout + result.stderr).splitlines(keepends=True)
         errors = "".join(line for line in lines if "error" in line and ": note: " not in line)

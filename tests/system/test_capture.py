@@ -132,6 +132,7 @@ def test_writes_and_timers_are_undisturbed(either_way, build, start):
     assert seen["latest_tick_ms"] < 100
 
 
+@pytest.mark.unsanitized
 def test_without_bpf_and_perf_little_is_disturbed(plain, build, start, crowd):
     seen = watch(plain, start(build("witness.c", FRAME_POINTERS), "pipe", "timer"))
     print(seen)

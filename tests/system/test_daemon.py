@@ -37,6 +37,7 @@ def test_a_generated_client_gets_the_same_snapshot(daemon, stackpeek, crowd):
         for tid, thread in threads(stackpeek.process(pid)).items()}
 
 
+@pytest.mark.unsanitized
 def test_a_large_answer_comes_in_parts(daemon, crowd):
     pid = crowd(25000).pid
     responses = Connection(daemon.socket).ask(snapshot={"pids": [pid], "no_source": True})
@@ -66,6 +67,7 @@ def test_the_cache_follows_the_process(daemon, start):
     assert thread["end"] == "complete"
 
 
+@pytest.mark.unsanitized
 def test_the_cache_stays_within_its_limit(start_daemon, crowd):
     def resident_after_snapshots(limit):
         daemon = start_daemon(f"--cache-size={limit}")

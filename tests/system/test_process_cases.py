@@ -1,5 +1,4 @@
 """States of a process that hang or confuse other unwinders."""
-import json
 import os
 import random
 import re
@@ -197,6 +196,6 @@ def test_names_stay_text(either_way, build, start, scratch):
     text = either_way.snap(pid, errors="strict").stdout
     assert not re.search("[\0-\t\x0b-\x1f\x7f\u202e]", text)
     assert r"a\x0a\x1b]0;" in text and r"odd;<b>\\x1b[31m\xff" in text and r"\x1b[1m\xfe" in text
-    [process] = json.loads(either_way.snap("--format=json", pid, errors="strict").stdout)["processes"]
+    process = either_way.process(pid, errors="strict")
     thread = thread_named(process, 'a\n\033]0;"<\\xff) R 1')
     assert thread["state"] == "sleeping" and "odd;<b>\\\033[31m\\xff" in functions(thread)

@@ -12,6 +12,7 @@ import pytest
 from harness import children, counts_of, thread_file, thread_ids, thread_state, wait_until
 from wire import Connection, messages
 
+pytestmark = pytest.mark.unsanitized
 ROLES = ["pipe", "socket", "timer", "signals", "churn"]
 
 

@@ -27,7 +27,7 @@ def test_odd_stacks(either_way, build, start, mode):
     assert thread["frames"][functions(thread).index("null_call")]["method"] == "bad_call"
     check("realigned", "complete", "stay_and_return", "realigned", "play")
     assert "play" not in functions(check("fiber", "complete", "stay_and_return", "fiber_entry"))
-    assert functions(check("smashed", "corrupt_stack", "stay_and_return", "smashed"))[-1] == "smashed"
+    assert functions(check("smashed", "corrupt_stack", "stay_and_return"))[-1] == "smashed"
     assert len(check("looping", "corrupt_stack", "loop_back", "looping")["frames"]) < 8
     if mode != "stopped":
         assert not any(thread["stopped"] for thread in threads(process).values()

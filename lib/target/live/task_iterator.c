@@ -10,10 +10,14 @@
 
 int task_program_load(void) {
     libbpf_print_fn_t printer = libbpf_set_print(NULL);
-    struct tasks_bpf *object = tasks_bpf__open_and_load();
-    int program =
-        object ? fcntl(bpf_program__fd(object->progs.write_record), F_DUPFD_CLOEXEC, 0) : -1;
-    tasks_bpf__destroy(object);
+    size_t size;
+    const void *code = tasks_bpf__elf_bytes(&size);
+    struct bpf_object *object = bpf_object__open_mem(code, size, NULL);
+    int program = -1;
+    if (object && bpf_object__load(object) == 0)
+        program =
+            fcntl(bpf_program__fd(bpf_object__next_program(object, NULL)), F_DUPFD_CLOEXEC, 0);
+    bpf_object__close(object);
     libbpf_set_print(printer);
     malloc_trim(0); // the kernel's type information was in memory
     return program;

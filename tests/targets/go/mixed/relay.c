@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "_cgo_export.h"
+void goRelay(int depth);
 
 static volatile int returns; // counted so that no call becomes a jump
 

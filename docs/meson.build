@@ -1,0 +1,13 @@
+install_subdir('.', install_dir: get_option('datadir') / 'doc' / 'stackpeek',
+  exclude_directories: 'man', exclude_files: 'meson.build')
+
+# The manual pages come from each program's --help, so the two cannot disagree.
+if meson.can_run_host_binaries()
+  foreach page : [['stackpeek', '1', stackpeek], ['stackpeekd', '8', stackpeekd]]
+    custom_target(page[0] + '.' + page[1],
+      input: 'man' / page[0] + '.h2m', output: page[0] + '.' + page[1],
+      command: [find_program('help2man'), '--no-info', '--section', page[1], '--include', '@INPUT@',
+                '--output', '@OUTPUT@', page[2]],
+      install: true, install_dir: get_option('mandir') / 'man' + page[1])
+  endforeach
+endif
