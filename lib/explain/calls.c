@@ -2,12 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/net.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
-enum { CLOCK_LIMIT = 16, F_SETLKW_64 = 14 };
+enum { CLOCK_LIMIT = 16, F_SETLKW_64 = 14, CONDITIONS_READ = 4 };
 
 enum call_form call_form_of(const char *name) {
     static const char *const names[] = {
@@ -26,7 +27,8 @@ enum call_form call_form_of(const char *name) {
         [FORM_SLEEP] = " nanosleep ",
         [FORM_CLOCK_SLEEP] = " clock_nanosleep ",
         [FORM_CLOCK_SLEEP_64] = " clock_nanosleep_time64 ",
-        [FORM_RESTART] = " restart_syscall "};
+        [FORM_RESTART] = " restart_syscall ",
+        [FORM_SOCKETCALL] = " socketcall "};
     char word[32] = " ";
     size_t length = strnlen(name, sizeof word - 3);
     *(char *)mempcpy(word + 1, name, length) = ' ';
@@ -47,25 +49,60 @@ static enum call_form restarted_form(const uint64_t *arguments) {
                : FORM_OTHER;
 }
 
+// On i386, one call stands for all those on sockets, and points to their 32-bit arguments.
+static struct waiting_call socket_call(const struct thread_evidence *evidence) {
+    static const uint8_t forms[] = {
+        [SYS_CONNECT] = FORM_CONNECT, [SYS_ACCEPT] = FORM_ACCEPT, [SYS_ACCEPT4] = FORM_ACCEPT,
+        [SYS_SEND] = FORM_WRITE,      [SYS_SENDTO] = FORM_WRITE,  [SYS_SENDMSG] = FORM_WRITE,
+        [SYS_RECV] = FORM_READ,       [SYS_RECVFROM] = FORM_READ, [SYS_RECVMSG] = FORM_READ};
+    struct waiting_call call = {0};
+    if (evidence->has_operand[1] && evidence->arguments[0] < COUNT_OF(forms))
+        call.form = forms[evidence->arguments[0]];
+    struct cursor cursor = cursor_at((struct bytes){evidence->operands[1], OPERAND_SIZE}, 0);
+    for (size_t i = 0; call.form && i < (call.form == FORM_CONNECT ? 3 : 1); i++)
+        call.arguments[i] = cursor_u32(&cursor);
+    return call;
+}
+
+static void take_operand(struct waiting_call *call, const struct thread_evidence *evidence,
+                         size_t argument, uint8_t size) {
+    if (!evidence->has_operand[argument])
+        return;
+    memcpy(call->operand, evidence->operands[argument], call->operand_size = size);
+    call->arguments[argument] = 0;
+}
+
 struct waiting_call call_make(enum call_form form, enum futex_hint hint,
-                              const uint64_t arguments[6]) {
+                              const struct thread_evidence *evidence) {
+    const uint64_t *arguments = evidence->arguments;
+    if (form == FORM_SOCKETCALL)
+        return socket_call(evidence);
     form = form == FORM_RESTART ? restarted_form(arguments) : form;
     struct waiting_call call = {.form = form};
     if (form == FORM_FUTEX)
         call = (struct waiting_call){
             {arguments[0], (uint32_t)arguments[1], (uint32_t)arguments[2], arguments[3] != 0},
-            form,
-            hint};
+            .hint = hint,
+            .form = form};
     else if (form == FORM_READ || form == FORM_WRITE || form == FORM_ACCEPT || form == FORM_WAIT)
         call.arguments[0] = (uint32_t)arguments[0];
+    else if (form == FORM_SLEEP)
+        call.arguments[0] = arguments[0];
     else if (form != FORM_OTHER)
-        memcpy(call.arguments, arguments, 3 * sizeof *arguments);
+        memcpy(call.arguments, arguments, (form == FORM_PPOLL ? 2 : 3) * sizeof *arguments);
+    if ((form == FORM_POLL || form == FORM_PPOLL) && arguments[1] == 1)
+        take_operand(&call, evidence, 0, offsetof(struct pollfd, revents));
+    else if (form == FORM_SLEEP)
+        take_operand(&call, evidence, 0, OPERAND_SIZE);
+    else if (form == FORM_CLOCK_SLEEP || form == FORM_CLOCK_SLEEP_64)
+        take_operand(&call, evidence, 2, OPERAND_SIZE);
     return call;
 }
 
 struct item {
     const struct waiting_call *call;
     struct memory_range memory;
+    bool is_like_earlier; // a condition variable, whose layout earlier ones show
     uint8_t bytes[MAX(FUTEX_BYTES_BEFORE + FUTEX_BYTES_AFTER, sizeof(struct sockaddr_un))];
 };
 
@@ -109,7 +146,7 @@ static void read_memory(struct target *target, struct item *items, size_t count)
         for (struct item *item = items; item < items + count; item++) {
             struct memory_read read = memory_wanted(target, item->call, item->bytes);
             uint64_t to_page = -read.address % (4 * KIB);
-            if (!read.size || item->memory.bytes.size ||
+            if (!read.size || item->memory.bytes.size || item->is_like_earlier ||
                 (is_second && (item->call->form != FORM_FUTEX || to_page > FUTEX_BYTES_BEFORE)))
                 continue;
             reads[used++] = is_second ? (struct memory_read){read.address + to_page, read.out,
@@ -250,14 +287,29 @@ static void ask_the_kernel(struct target *target, const struct waiting_call *cal
     vec_free(&subjects);
 }
 
+// glibc waits for the mutex afterwards with another operation.
+static bool is_surely_condition(const struct waiting_call *call) {
+    return call->hint == HINT_CONDITION &&
+           (call->arguments[1] & (uint32_t)FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+}
+
 void calls_identify(struct target *target, const struct waiting_call *calls, const pid_t *tids,
                     size_t count, struct wait *waits, struct arena *arena) {
     struct item *items = NEW_ARRAY(struct item, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0, conditions = 0; i < count; i++) {
         items[i].call = &calls[i];
+        items[i].memory.bytes = (struct bytes){calls[i].operand, calls[i].operand_size};
+        items[i].is_like_earlier = is_surely_condition(&calls[i]) && ++conditions > CONDITIONS_READ;
+    }
     read_memory(target, items, count);
+    uint64_t word_offset = 0; // of the first of a condition variable's two futex words
     for (size_t i = 0; i < count; i++) {
         waits[i] = wait_of(target, &items[i], arena);
+        uint64_t word = calls[i].arguments[0] & ~UINT64_C(7);
+        if (items[i].is_like_earlier && word_offset)
+            waits[i].address = word - word_offset;
+        else if (is_surely_condition(&calls[i]) && waits[i].address < word)
+            word_offset = word - waits[i].address;
         if (waits[i].kind == WAIT_CHILD && waits[i].owner)
             waits[i].holder = HOLDER_PROCESS;
     }

@@ -56,12 +56,11 @@ static void check_copy(void *context, const struct thread_copy *copy) {
     struct suspect *suspect = context;
     const struct wait_graph *graph = suspect->graph;
     size_t found = map_get(&graph->thread_of, (uint64_t)(copy->thread.ns_tid ?: copy->thread.tid));
-    uint64_t arguments[6];
+    struct thread_evidence now = evidence_of(graph->target->arch, copy);
     suspect->still_waiting +=
-        found && copy->thread.stopped &&
+        found && copy->thread.stopped && now.has_arguments &&
         copy->thread.syscall == graph->process->threads.items[found - 1].syscall &&
-        syscall_arguments(graph->target->arch, &copy->registers, arguments) &&
-        memcmp(arguments, graph->evidence[found - 1]->arguments, 4 * sizeof *arguments) == 0;
+        memcmp(now.arguments, graph->evidence[found - 1]->arguments, sizeof now.arguments) == 0;
 }
 
 // A stop makes a thread run, so only another stop can tell that it has not moved.

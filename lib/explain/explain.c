@@ -16,16 +16,6 @@ struct explanation {
     VEC(pid_t) tids; // of one thread in each call
 };
 
-bool syscall_arguments(const struct arch *arch, const struct registers *registers,
-                       uint64_t arguments[6]) {
-    bool is_known = true;
-    for (size_t i = 0; i < COUNT_OF(arch->syscall_arguments); i++) {
-        is_known &= registers_has(registers, arch->syscall_arguments[i]);
-        arguments[i] = registers->values[arch->syscall_arguments[i]];
-    }
-    return is_known;
-}
-
 // Only the C library's own frames count: a caller may have any name.
 static enum futex_hint hint_of(const struct process *process, const struct stack *stack) {
     for (size_t i = 0; i < MIN(stack->depth, HINT_DEPTH); i++) {
@@ -53,7 +43,7 @@ static void note_call(struct explanation *explanation, size_t index, enum futex_
     const struct thread_evidence *evidence = explanation->graph.evidence[index];
     struct waiting_call call = {0};
     if (thread->syscall_name && evidence->has_arguments)
-        call = call_make(form_of(explanation, thread->syscall_name), hint, evidence->arguments);
+        call = call_make(form_of(explanation, thread->syscall_name), hint, evidence);
     call.tid = thread->state == STATE_UNINTERRUPTIBLE ? thread->tid : 0;
     if (!call.form && !call.tid)
         return;

@@ -1,6 +1,7 @@
 sources += files(
   'calls.c',
   'deadlocks.c',
+  'evidence.c',
   'explain.c',
   'futex.c',
   'merge.c',

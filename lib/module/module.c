@@ -36,6 +36,7 @@ void module_free(struct module *module) {
     image_free(module->image);
     map_free(&module->names[0]);
     map_free(&module->names[1]);
+    map_free(&module->variables);
     arena_free(&module->arena);
     free(module);
 }
@@ -115,6 +116,7 @@ static void load_symbols(struct module *module, const struct module_origin *orig
         image = module->debug_file;
     code_analysis_free(module->code); // it points to the symbols
     module->code = NULL;
+    map_free(&module->variables);
     symbol_table_free(module->symbols);
     module->symbols = symbol_table_new(image, module->memory_bias);
     // MiniDebugInfo holds just the symbols that .dynsym lacks.
@@ -135,7 +137,14 @@ bool module_find_variable(struct module *module, const struct module_origin *ori
                           uint64_t address, struct symbol *symbol) {
     if (!module->has_tried_symbols)
         load_symbols(module, origin);
-    return symbol_table_find_variable(module->symbols, address, symbol);
+    struct symbol *known = map_get_pointer(&module->variables, address);
+    if (!known) {
+        known = ARENA_NEW(&module->arena, struct symbol, 1);
+        symbol_table_find_variable(module->symbols, address, known);
+        map_put_pointer(&module->variables, address, known);
+    }
+    *symbol = *known;
+    return known->name;
 }
 
 struct code_analysis *module_code(struct module *module, const struct module_origin *origin) {

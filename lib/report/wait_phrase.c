@@ -70,6 +70,12 @@ void write_wait_phrase(const struct pen *pen, const struct wait *wait, bool is_p
         write_descriptor(pen, wait);
     else if (wait->kind == WAIT_JOIN && wait->holder != HOLDER_THREAD)
         buffer_text(pen->out, " a thread");
+    const char *frames = wait->kind ? NULL : wait->texts[WAIT_KERNEL_FRAMES];
+    if (frames) {
+        char *innermost = alloc_format(", in %.*s", (int)strcspn(frames, "\n"), frames);
+        escape_for_terminal(pen->out, innermost);
+        free(innermost);
+    }
     if (wait->duration) {
         buffer_text(pen->out, wait->is_remainder ? " for another " : " for ");
         write_duration(pen->out, wait->duration);

@@ -132,9 +132,7 @@ static void take_copy(void *context, const struct thread_copy *copy) {
     record->thread = copy->thread;
     record->thread.stopped |= was_stopped;
     record->is_present = true;
-    record->evidence.stamp = copy->stamp;
-    record->evidence.has_arguments = syscall_arguments(
-        capture->view->target->arch, &copy->registers, record->evidence.arguments);
+    record->evidence = evidence_of(capture->view->target->arch, copy);
     if (capture->request->engine == ENGINE_LIBUNWIND && copy->thread.stopped) {
         take_libunwind_walk(capture->view, copy, record);
     } else if (copy->registers.known) {

@@ -9,10 +9,11 @@ import subprocess
 import pytest
 
 from cores import compressed, dumping_in, gdb_core, kernel_core
-from harness import (USER, children, run, thread_named, thread_state, threads, wait_parked,
+from harness import (I386, USER, children, run, thread_named, thread_state, threads, wait_parked,
                      wait_until)
 
 BUILDS = {"glibc": ((), "gcc"), "stripped static": (("-s", "-static"), "gcc"),
+          "i386": (("-s", *I386), "gcc"),
           "frame pointers": (("-O0",), "gcc"), "musl": (("-s",), "musl-gcc")}
 
 
@@ -66,7 +67,7 @@ def test_owners_are_those_that_gdb_shows(either_way, scene):
 
 @pytest.mark.parametrize("kind, mutex", [
     *(("glibc", mutex) for mutex in ("normal", "recursive", "errorcheck", "robust", "inherit")),
-    ("stripped static", "normal"), ("frame pointers", "normal"),
+    ("stripped static", "normal"), ("frame pointers", "normal"), ("i386", "normal"),
     *(("musl", mutex) for mutex in ("recursive", "errorcheck", "robust"))])
 def test_a_cycle(stackpeek, scene, kind, mutex):
     process = stackpeek.process(scene("cycle", mutex, kind=kind).pid)
@@ -92,9 +93,18 @@ def test_other_deadlocks(stackpeek, scene, name, expected, option):
         assert waits(process)["bystander"]["holder"] == "exited_thread"
 
 
-def test_a_join_in_musl(stackpeek, scene):
-    process = stackpeek.process(scene("join", "errorcheck", kind="musl").pid)
-    assert deadlocks(process) == [["joined", "joiner"]]
+@pytest.mark.parametrize("kind, name, expected", [
+    ("musl", "join", ["joined", "joiner"]), ("i386", "join", ["joined", "joiner"]),
+    ("i386", "rwlock", ["reader", "writer"])])
+def test_other_layouts(stackpeek, scene, kind, name, expected):
+    assert deadlocks(stackpeek.process(scene(name, "errorcheck", kind=kind).pid)) == [expected]
+
+
+def test_many_condition_variables(stackpeek, scene):
+    process = stackpeek.process(scene("conditions").pid)
+    assert {thread["waits_for"]["name"] for thread in threads(process).values()
+            if thread["name"] == "own_condition"} == \
+        {"wakeups", *(f"wakeups+{48 * i:#x}" for i in range(1, 12))}
 
 
 def test_an_owner_that_was_not_asked_for_has_not_exited(stackpeek, scene):
@@ -129,7 +139,7 @@ def test_a_deadlock_in_a_core(stackpeek, scene, scratch, dump):
         assert threads(read)[tid(live, "forward")]["waits_for"] == waits(live)["forward"]
 
 
-@pytest.mark.parametrize("kind", ["glibc", "stripped static", "musl"])
+@pytest.mark.parametrize("kind", ["glibc", "stripped static", "musl", "i386"])
 def test_kinds_of_waits(stackpeek, scene, kind):
     target = scene("kinds", kind=kind)
     found = waits(stackpeek.process(target.pid))

@@ -16,6 +16,7 @@
 pthread_mutex_t first, second, cache_lock, gate = PTHREAD_MUTEX_INITIALIZER;
 pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER, index_lock = PTHREAD_RWLOCK_INITIALIZER;
 pthread_cond_t wakeup = PTHREAD_COND_INITIALIZER;
+pthread_cond_t wakeups[12];
 sem_t tokens;
 static pthread_barrier_t both;
 static pthread_t partners[2];
@@ -93,6 +94,7 @@ ROLE(patient, LOCK(second); MEET();
 ROLE(holder, LOCK(cache_lock); MEET(); await_byte(local_socket(connect, atoi(argument))))
 ROLE(worker, LOCK(cache_lock))
 ROLE(condition, LOCK(gate); pthread_cond_wait(&wakeup, &gate))
+ROLE(own_condition, LOCK(gate); pthread_cond_wait(&wakeups[counter++], &gate))
 ROLE(semaphore, sem_wait(&tokens))
 ROLE(excluded, pthread_rwlock_wrlock(&index_lock))
 ROLE(sleeper, sleep(5000))
@@ -169,6 +171,10 @@ int main(int count, char **arguments) {
     SCENE("kinds") {
         SPAWN(condition), SPAWN(semaphore), SPAWN(excluded), SPAWN(sleeper), SPAWN(parent);
         SPAWN(drinker), SPAWN(poller), SPAWN(pourer), SPAWN(acceptor);
+    }
+    SCENE("conditions") {
+        for (int i = 0; i < 12; i++)
+            SPAWN(own_condition);
     }
     SCENE("unix") SPAWN(unix_reader);
     SCENE("connect") SPAWN(caller);
