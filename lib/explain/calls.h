@@ -23,6 +23,7 @@ enum call_form {
     FORM_CLOCK_SLEEP_64,
     FORM_RESTART,
     FORM_SOCKETCALL,
+    FORM_COUNT,
 };
 
 enum call_form call_form_of(const char *syscall_name);

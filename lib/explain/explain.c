@@ -11,22 +11,28 @@ struct explanation {
     struct wait_graph graph;
     struct address_space *space;
     struct map forms; // a call's name to its form + 1
+    uint8_t *hints;   // by location: its futex_hint + 1, or 0
     struct intern_table distinct;
+    uint32_t latest[FORM_COUNT]; // the last call of each form: index + 1
     VEC(struct waiting_call) calls;
     VEC(pid_t) tids; // of one thread in each call
 };
 
 // Only the C library's own frames count: a caller may have any name.
-static enum futex_hint hint_of(const struct process *process, const struct stack *stack) {
+static enum futex_hint hint_of(struct explanation *explanation, const struct stack *stack) {
+    const struct location *locations = explanation->graph.process->locations.items;
     for (size_t i = 0; i < MIN(stack->depth, HINT_DEPTH); i++) {
-        const struct location *location = &process->locations.items[stack->locations[i]];
-        if (location->module != process->locations.items[*stack->locations].module)
+        const struct location *location = &locations[stack->locations[i]];
+        uint8_t *known = &explanation->hints[stack->locations[i]];
+        if (location->module != locations[*stack->locations].module)
             break;
-        for (size_t j = 0; j < location->frames.count; j++) {
-            enum futex_hint hint = futex_hint_of(location->frames.items[j].function ?: "");
-            if (hint)
-                return hint;
+        if (!*known) {
+            for (size_t j = 0; j < location->frames.count && !*known; j++)
+                *known = futex_hint_of(location->frames.items[j].function ?: "");
+            ++*known;
         }
+        if (*known - 1 != HINT_NONE)
+            return (enum futex_hint)(*known - 1);
     }
     return HINT_NONE;
 }
@@ -38,21 +44,25 @@ static enum call_form form_of(struct explanation *explanation, const char *name)
     return (enum call_form)(known - 1);
 }
 
-static void note_call(struct explanation *explanation, size_t index, enum futex_hint hint) {
+static void note_call(struct explanation *explanation, const struct stack *stack, size_t index) {
     struct thread *thread = &explanation->graph.process->threads.items[index];
     const struct thread_evidence *evidence = explanation->graph.evidence[index];
     struct waiting_call call = {0};
-    if (thread->syscall_name && evidence->has_arguments)
-        call = call_make(form_of(explanation, thread->syscall_name), hint, evidence);
+    enum call_form form = thread->syscall_name && evidence->has_arguments
+                              ? form_of(explanation, thread->syscall_name)
+                              : FORM_OTHER;
+    if (form == FORM_FUTEX || form == FORM_RESTART)
+        call = call_make(form, hint_of(explanation, stack), evidence);
+    else if (form)
+        call = call_make(form, HINT_NONE, evidence);
     call.tid = thread->state == STATE_UNINTERRUPTIBLE ? thread->tid : 0;
     if (!call.form && !call.tid)
         return;
-    // Neighbours mostly wait for the same.
-    if (index && thread[-1].wait &&
-        memcmp(&explanation->calls.items[thread[-1].wait - 1], &call, sizeof call) == 0)
-        thread->wait = thread[-1].wait;
-    else
-        thread->wait = intern(&explanation->distinct, &call, sizeof call) + 1;
+    // Threads that wait in the same way mostly wait for the same.
+    uint32_t *latest = &explanation->latest[form];
+    if (!*latest || memcmp(&explanation->calls.items[*latest - 1], &call, sizeof call) != 0)
+        *latest = intern(&explanation->distinct, &call, sizeof call) + 1;
+    thread->wait = *latest;
     if (thread->wait > explanation->calls.count) {
         vec_push(&explanation->calls, call);
         vec_push(&explanation->tids, thread->tid);
@@ -124,11 +134,11 @@ static void add_waits(struct explanation *explanation) {
 void explain_process(struct process *process, struct address_space *space,
                      const struct thread_evidence *const *evidence) {
     struct explanation explanation = {{process, space->target, evidence}, space};
-    vec_each (stack, &process->stacks) {
-        enum futex_hint hint = stack->thread_count ? hint_of(process, stack) : HINT_NONE;
+    explanation.hints = NEW_ARRAY(uint8_t, process->locations.count);
+    vec_each (stack, &process->stacks)
         for (size_t i = 0; i < stack->thread_count; i++)
-            note_call(&explanation, stack->first_thread + i, hint);
-    }
+            note_call(&explanation, stack, stack->first_thread + i);
+    free(explanation.hints);
     if (explanation.calls.count)
         add_waits(&explanation);
     map_free(&explanation.graph.thread_of);

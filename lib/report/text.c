@@ -74,6 +74,7 @@ struct printer {
     struct location_texts texts; // each location whole, and then with goroutines each in brief
     VEC(uint32_t) shown;
     VEC(struct fold) folds;
+    struct wait_texts waits;
 };
 
 static void write_numbered(struct printer *printer, const struct stack *stack, size_t index) {
@@ -194,7 +195,7 @@ static void write_process(const struct process *process, struct output *output) 
         if (stack->thread_count)
             write_threads_heading(&printer.pen, threads, stack->thread_count);
         write_stack_progress(&printer.pen, process, stack);
-        write_stack_waits(&printer.pen, process, stack);
+        write_stack_waits(&printer.pen, process, stack, &printer.waits);
         (is_brief ? write_brief_frames : write_stack_frames)(&printer, stack);
         write_end(&printer, stack, threads);
         write_goroutines_footing(&printer.pen, process, stack);
@@ -203,6 +204,7 @@ static void write_process(const struct process *process, struct output *output) 
     location_texts_free(&printer.texts);
     vec_free(&printer.shown);
     vec_free(&printer.folds);
+    wait_texts_free(&printer.waits);
 }
 
 void report_text(const struct snapshot *snapshot, struct output *output) {

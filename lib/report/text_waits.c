@@ -185,8 +185,25 @@ static bool are_alike(const struct wait *a, const struct wait *b) {
     return is_alike;
 }
 
+static void copy_brief_wait(const struct pen *pen, const struct wait *wait, bool is_plural,
+                            struct wait_texts *texts) {
+    uint64_t key = (uintptr_t)wait | is_plural;
+    size_t found = map_get(&texts->starts, key);
+    if (!found) {
+        map_put(&texts->starts, key, found = texts->text.count + 1);
+        write_brief_wait(&(struct pen){&texts->text, pen->has_colour}, wait, is_plural);
+        buffer_char(&texts->text, 0);
+    }
+    buffer_text(pen->out, texts->text.items + found - 1);
+}
+
+void wait_texts_free(struct wait_texts *texts) {
+    map_free(&texts->starts);
+    vec_free(&texts->text);
+}
+
 void write_stack_waits(const struct pen *pen, const struct process *process,
-                       const struct stack *stack) {
+                       const struct stack *stack, struct wait_texts *texts) {
     struct blocker shown[WAITS_SHOWN];
     size_t count = 0, others = 0;
     const char *kernel_frames = NULL;
@@ -209,7 +226,7 @@ void write_stack_waits(const struct pen *pen, const struct process *process,
         else
             buffer_format(pen->out, line->count > 1 ? "  %d threads " : "  thread %d ",
                           line->count > 1 ? (int)line->count : line->first->tid);
-        write_brief_wait(pen, wait_of(process, line->first), line->count > 1);
+        copy_brief_wait(pen, wait_of(process, line->first), line->count > 1, texts);
         buffer_char(pen->out, '\n');
     }
     if (others)

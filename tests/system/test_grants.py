@@ -110,6 +110,18 @@ def test_a_grant_gives_stacks_and_no_more(granting, crowd, scratch):
         assert words in refusal(agent, option, pid)
 
 
+def test_a_grant_hides_what_waits_reveal(granting, build, start):
+    pids = [start(build("hangs.c"), scene, user=USER).pid for scene in ("cycle", "kinds", "vfork")]
+    for pid in pids:
+        wait_parked(pid)
+    daemon = granting(BY_USER)
+    whole, seen = (json.dumps(client.json(*pids))
+                   for client in (daemon.client, daemon.client.as_user(AGENT)))
+    for secret in '"address"', "pipe:[", "127.0.0.1", "kernel_frames", "owner_name", "duration_ns":
+        assert secret in whole and secret not in seen
+    assert '"deadlocks"' in seen
+
+
 def test_a_grant_can_allow_more(granting, crowd):
     pid = crowd(1, user=USER).pid
     agent = granting(BY_USER + "allow = addresses, freeze\nallow = engine").client.as_user(AGENT)
