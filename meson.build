@@ -14,7 +14,7 @@ add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language:
 # Loading these as shared libraries would take most of a small snapshot's time, so the programs
 # use their archives where those are installed.
 library_names = ['dw', 'elf', 'deflate', 'zstd', 'lzma', 'z', 'protobuf-c', 'event_core', 'seccomp',
-  'cap']
+  'cap', 'jansson']
 clang = find_program('clang', required: get_option('bpf'))
 bpftool = find_program('bpftool', dirs: '/usr/sbin', required: get_option('bpf'))
 libbpf = dependency('libbpf', version: '>=1.0', required: get_option('bpf'))

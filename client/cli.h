@@ -9,6 +9,7 @@
 enum { EXIT_UNREADABLE = 1, EXIT_USAGE = 2 };
 
 // Each takes the arguments from its own name on, and returns the exit status.
+int command_dap(int count, char **arguments);
 int command_doctor(int count, char **arguments);
 int command_inspect(int count, char **arguments);
 int command_record(int count, char **arguments);

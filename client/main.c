@@ -10,6 +10,7 @@ static const char help[] =
     "       stackpeek show [--format FORMAT] [-o FILE] SAVED\n"
     "       stackpeek symbolize [OPTION...] FILE [ADDRESS...]\n"
     "       stackpeek inspect FILE [NAME...]\n"
+    "       stackpeek dap [--socket PATH | --no-daemon]\n"
     "       stackpeek doctor [PID]\n"
     "\n"
     "Prints the stacks of live processes, without stopping threads that are waiting.\n"
@@ -58,6 +59,8 @@ static const char help[] =
     "inspect lists a file's functions, or those with NAME in their names: inline trees and\n"
     "frame sizes for Go, linked or in an object file, and unwind rules for native code.\n"
     "\n"
+    "dap is a read-only debug adapter for editors, on standard input and output.\n"
+    "\n"
     "Examples:\n"
     "  sudo stackpeek 4008\n"
     "  stackpeek --name nginx --format json\n"
@@ -78,7 +81,7 @@ int main(int count, char **arguments) {
     } commands[] = {
         {"snap", command_snap},     {"record", command_record},       {"top", command_top},
         {"show", command_show},     {"symbolize", command_symbolize}, {"inspect", command_inspect},
-        {"doctor", command_doctor}, {"serve", command_serve},
+        {"doctor", command_doctor}, {"serve", command_serve},         {"dap", command_dap},
     };
     if (count == 2 && strcmp(arguments[1], "--version") == 0)
         return puts("stackpeek " STACKPEEK_VERSION) < 0;

@@ -12,6 +12,7 @@ struct account {
     LIST_ENTRY(account) link;
     uid_t uid;
     size_t connections, requests;
+    size_t desks;    // of its debugger sessions
     size_t buffered; // bytes of requests not yet taken and of answers not yet read
 };
 

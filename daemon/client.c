@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "daemon/access.h"
 #include "daemon/log.h"
+#include "debugger/session.h"
 #include "proto/request.h"
 #include "proto/response.h"
 
@@ -17,7 +18,7 @@ struct open_request {
     LIST_ENTRY(open_request) link;
     struct client *client;
     uint64_t id;
-    struct order *order;
+    struct order *order; // NULL for a debugger's request
 };
 
 struct client {
@@ -29,6 +30,7 @@ struct client {
     bool has_finished_sending;
     struct peer peer;
     struct account *account;
+    struct session *session; // from its first debugger's request on
 };
 
 static void close_request(struct open_request *request) {
@@ -38,13 +40,21 @@ static void close_request(struct open_request *request) {
     free(request);
 }
 
+static void abandon(struct open_request *request) {
+    if (request->order)
+        order_cancel(request->order);
+    else
+        session_cancel(request->client->session);
+    close_request(request);
+}
+
 static void drop(struct client *client) {
     for (struct open_request *request = LIST_FIRST(&client->requests), *next; request;
          request = next) {
         next = LIST_NEXT(request, link);
-        order_cancel(request->order);
-        close_request(request);
+        abandon(request);
     }
+    session_free(client->session);
     LIST_REMOVE(client, link);
     account_discharge(client->account, bufferevent_get_input(client->stream));
     account_discharge(client->account, bufferevent_get_output(client->stream));
@@ -101,14 +111,19 @@ static struct open_request *find_request(const struct client *client, uint64_t i
 
 static void cancel(struct client *client, uint64_t id, bool wants_finish) {
     struct open_request *request = find_request(client, id);
-    if (!request || (wants_finish && order_finish(request->order)))
+    if (!request || (wants_finish && request->order && order_finish(request->order)))
         return;
-    order_cancel(request->order);
-    close_request(request);
+    abandon(request);
     conclude(client, id, &(struct error){ERROR_CANCELLED, "the request was cancelled"});
 }
 
-static void submit(struct client *client, const struct request *snapshot) {
+static void resume(void *client) {
+    bufferevent_trigger(((struct client *)client)->stream, EV_READ,
+                        BEV_TRIG_IGNORE_WATERMARKS | BEV_TRIG_DEFER_CALLBACKS);
+}
+
+static void submit(struct client *client, const struct decoded_request *asked, struct bytes body) {
+    const struct request *snapshot = &asked->snapshot;
     if (find_request(client, snapshot->id))
         return conclude(
             client, 0,
@@ -119,26 +134,39 @@ static void submit(struct client *client, const struct request *snapshot) {
     struct caller caller = peer_as_caller(&client->peer);
     struct open_request *request = NEW(struct open_request);
     *request = (struct open_request){.client = client, .id = snapshot->id};
-    request->order =
-        dispatcher_submit(client->server->dispatcher, &caller, snapshot, on_responses, request);
     LIST_INSERT_HEAD(&client->requests, request, link);
     client->request_count++;
     client->account->requests++;
+    struct server *server = client->server;
+    if (asked->debugger && !client->session)
+        client->session = session_new(&(struct session_setup){
+            server->events, dispatcher_crew(server->dispatcher), caller, client->peer.is_owner,
+            &client->account->desks, resume, client});
+    if (asked->debugger)
+        session_submit(client->session, asked, body, on_responses, request);
+    else
+        request->order =
+            dispatcher_submit(server->dispatcher, &caller, snapshot, on_responses, request);
 }
 
-static void take_request(struct client *client, struct bytes body) {
+// False if it must wait its turn.
+static bool take_request(struct client *client, struct bytes body) {
     struct arena arena = {0};
     struct decoded_request request;
     struct error error;
+    bool is_taken = true;
     if (!request_decode(body, &arena, &request, &error)) {
         conclude(client, request.snapshot.id, &error);
     } else if (request.is_cancel) {
         cancel(client, request.cancelled_id, request.wants_finish);
         conclude(client, request.snapshot.id, NULL);
+    } else if (request.debugger && client->session && session_is_busy(client->session)) {
+        is_taken = false;
     } else {
-        submit(client, &request.snapshot);
+        submit(client, &request, body);
     }
     arena_free(&arena);
+    return is_taken;
 }
 
 // Nothing after such a message can be trusted to start a new one.
@@ -171,9 +199,9 @@ static bool take_next(struct client *client) {
                                 "malformed request: the connection ended in the middle of it"});
         return false;
     }
-    take_request(client, (struct bytes){evbuffer_pullup(input, (ssize_t)(FRAME_HEAD_SIZE + size)) +
-                                            FRAME_HEAD_SIZE,
-                                        size});
+    const uint8_t *message = evbuffer_pullup(input, (ssize_t)(FRAME_HEAD_SIZE + size));
+    if (!take_request(client, (struct bytes){message + FRAME_HEAD_SIZE, size}))
+        return false;
     evbuffer_drain(input, FRAME_HEAD_SIZE + size);
     return true;
 }
@@ -192,7 +220,8 @@ static void on_progress(struct bufferevent *stream, void *context) {
         bufferevent_disable(stream, EV_READ);
     else if (!client->has_finished_sending)
         bufferevent_enable(stream, EV_READ);
-    if (client->has_finished_sending && !client->request_count && !evbuffer_get_length(output))
+    if (client->has_finished_sending && !client->request_count && !evbuffer_get_length(output) &&
+        !evbuffer_get_length(bufferevent_get_input(stream)))
         drop(client);
 }
 

@@ -9,6 +9,7 @@ endforeach
 wire_sources = generated[0]
 sources += generated
 sources += files(
+  'debugger.c',
   'framing.c',
   'goroutine_lists.c',
   'request.c',

@@ -1,6 +1,6 @@
 #include "proto/request.h"
 
-#include "proto/stackpeek.pb-c.h"
+#include "proto/debugger.h"
 
 static ProtobufCBinaryData *encode_texts(struct arena *arena, struct text_list texts,
                                          size_t *count) {
@@ -78,6 +78,10 @@ static struct text_list decode_texts(struct arena *arena, const ProtobufCBinaryD
     return list;
 }
 
+static int64_t timeout_of(const Stackpeek__V1__Request *message) {
+    return message->timeout_ms ? message->timeout_ms * MILLISECOND : DEFAULT_TIMEOUT;
+}
+
 bool request_decode(struct bytes body, struct arena *arena, struct decoded_request *request,
                     struct error *error) {
     *request = (struct decoded_request){0};
@@ -93,6 +97,13 @@ bool request_decode(struct bytes body, struct arena *arena, struct decoded_reque
         request->wants_finish = message->cancel->finish;
         return true;
     }
+    if (message->body_case == STACKPEEK__V1__REQUEST__BODY_DEBUGGER) {
+        request->debugger = message->debugger;
+        request->snapshot.timeout = timeout_of(message);
+        request->snapshot.debug_dirs =
+            decode_texts(arena, message->debugger->debug_dirs, message->debugger->n_debug_dirs);
+        return debugger_request_decode(message->debugger, &request->snapshot, error);
+    }
     bool is_recording = message->body_case == STACKPEEK__V1__REQUEST__BODY_RECORD;
     if (message->body_case != STACKPEEK__V1__REQUEST__BODY_SNAPSHOT && !is_recording)
         return fail_as(error, ERROR_BAD_REQUEST, "the request has no body that this version knows");
@@ -102,7 +113,7 @@ bool request_decode(struct bytes body, struct arena *arena, struct decoded_reque
         return fail_as(error, ERROR_BAD_REQUEST, "the recording has no targets");
     request->snapshot = (struct request){
         .id = message->id,
-        .timeout = message->timeout_ms ? message->timeout_ms * MILLISECOND : DEFAULT_TIMEOUT,
+        .timeout = timeout_of(message),
         .pids = snapshot->pids,
         .pid_count = snapshot->n_pids,
         .names = decode_texts(arena, snapshot->names, snapshot->n_names),

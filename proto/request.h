@@ -13,6 +13,8 @@ struct decoded_request {
     struct request snapshot; // its id is set even for a cancel, or for most refusals
     bool is_cancel, wants_finish;
     uint64_t cancelled_id;
+    // Unless NULL, this is what is asked, and `snapshot` has the settings that both kinds share.
+    const struct Stackpeek__V1__DebuggerRequest *debugger;
 };
 
 // `body` has no length prefix. What the result points to lives in `arena`.

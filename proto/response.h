@@ -10,9 +10,15 @@ void response_encode_error(uint64_t id, pid_t pid, const struct error *error, bo
                            struct buffer *out);
 void response_encode_done(uint64_t id, struct buffer *out);
 
+struct Stackpeek__V1__Response;
+
 // Gathers the responses to one request. Zero it, then set `snapshot`.
 struct response_decoder {
     struct snapshot *snapshot;
+    // Optional. Gets each response with another body than a process or an error, which lasts until
+    // it returns.
+    void (*take_other)(void *context, const struct Stackpeek__V1__Response *response);
+    void *context;
     bool is_done;
     VEC(const char *) strings; // of the last process
 };

@@ -199,6 +199,8 @@ bool response_decode(struct response_decoder *decoder, struct bytes body) {
         error_set(&failure.error, (enum error_code)response->error->code, "%s",
                   response->error->message);
         vec_push(&decoder->snapshot->failures, failure);
+    } else if (ok && response->body_case && decoder->take_other) {
+        decoder->take_other(decoder->context, response);
     }
     decoder->is_done |= ok && response->done;
     if (!ok)

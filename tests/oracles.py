@@ -4,7 +4,7 @@ import os.path
 import re
 from collections import defaultdict
 
-from harness import physical_frames, run, threads
+from harness import ROOT, physical_frames, run, threads
 
 
 def eu_stack(*target):
@@ -105,3 +105,11 @@ def readelf_rows(path):
                                        if rule != "u" and column[0] != "v"}
     return {(start, end): {at: row for at, row in rows.items() if at < end}
             for (start, end), rows in fdes.items() if start < end}
+
+
+def gdb_frames(*target):
+    """Each thread's frames by its id, as tools/gdb_frames.py has them. The target is as for gdb."""
+    output = run("gdb", "-nx", "-batch", *target, "-x", ROOT / "tests/tools/gdb_frames.py")
+    assert "FRAMES " in output.stdout, output.stderr
+    return {int(tid): frames for tid, frames in
+            json.JSONDecoder().raw_decode(output.stdout.partition("FRAMES ")[2])[0].items()}

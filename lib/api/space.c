@@ -83,8 +83,7 @@ stackpeek_space *stackpeek_space_of_modules(const char *arch, const stackpeek_mo
 
 static bool refresh(stackpeek_space *space, struct error *error) {
     map_free(&space->places);
-    unwinder_forget_generated_code(&space->view.unwinder);
-    return view_survey(&space->view, error);
+    return survey_anew(&space->view, error);
 }
 
 bool stackpeek_space_refresh(stackpeek_space *space, stackpeek_error *error) {

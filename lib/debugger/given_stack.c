@@ -18,6 +18,15 @@ static bool read_live(struct memory *memory, uint64_t address, void *out, size_t
     return range_holds(&memory->window, address, size) && memory_read(memory, address, out, size);
 }
 
+bool survey_anew(struct process_view *view, struct error *error) {
+    unwinder_forget_generated_code(&view->unwinder);
+    if (!view_survey(view, error))
+        return false;
+    if (view->target->expect_many_reads) // after an exec, memory must be opened again
+        view->target->expect_many_reads(view->target);
+    return true;
+}
+
 bool walk_given_stack(struct process_view *view, const struct registers *registers,
                       struct memory *memory, struct walk *walk, struct error *error) {
     const struct arch *arch = view->target->arch;
@@ -35,9 +44,8 @@ bool walk_given_stack(struct process_view *view, const struct registers *registe
     if (!is_doubtful || !view->target->pid)
         return true;
     // A copy can be walked even if its process has gone.
-    if (!view_survey(view, memory ? NULL : error))
+    if (!survey_anew(view, memory ? NULL : error))
         return memory;
-    unwinder_forget_generated_code(&view->unwinder);
     walk_stack(&view->unwinder, registers, memory ?: &live.memory, walk);
     return true;
 }

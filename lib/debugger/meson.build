@@ -1,6 +1,15 @@
 sources += files(
+  'answer.c',
   'described.c',
+  'desk.c',
+  'desk_worker.c',
   'given_stack.c',
+  'held.c',
+  'kept_memory.c',
   'link.c',
   'private_front.c',
+  'retained.c',
+  'retained_answer.c',
+  'session.c',
+  'variables_answer.c',
 )

@@ -1,6 +1,7 @@
 #include "debugger/private_front.h"
 
 #include "base/io.h"
+#include "debugger/session.h"
 #include "proto/request.h"
 #include "proto/response.h"
 #include "snapshot/dispatcher.h"
@@ -9,7 +10,9 @@ struct front {
     int socket;
     struct event_base *events;
     struct event *readable;
-    struct dispatcher *dispatcher; // made on first use
+    struct dispatcher *dispatcher;
+    struct session *session;
+    size_t desks;
     struct buffer message;
 };
 
@@ -26,9 +29,10 @@ static void take_request(struct front *front, struct arena *arena) {
     struct decoded_request request;
     struct error error;
     bool ok = request_decode(buffer_bytes(&front->message), arena, &request, &error);
+    if (ok && request.debugger)
+        return session_submit(front->session, &request, buffer_bytes(&front->message),
+                              send_responses, front);
     if (ok && !request.is_cancel) {
-        if (!front->dispatcher)
-            front->dispatcher = dispatcher_new(front->events, true, DEFAULT_CACHE_LIMIT);
         dispatcher_submit(front->dispatcher, &(struct caller){0}, &request.snapshot, send_responses,
                           front);
         return;
@@ -56,11 +60,14 @@ void private_front_run(int socket) {
     struct front front = {socket, event_base_new()};
     if (!front.events)
         return;
+    front.dispatcher = dispatcher_new(front.events, true, DEFAULT_CACHE_LIMIT);
+    front.session = session_new(&(struct session_setup){
+        front.events, dispatcher_crew(front.dispatcher), {0}, true, &front.desks});
     front.readable = event_new(front.events, socket, EV_READ, on_readable, &front);
     event_add(front.readable, NULL);
     event_base_dispatch(front.events);
-    if (front.dispatcher)
-        dispatcher_free(front.dispatcher);
+    session_free(front.session);
+    dispatcher_free(front.dispatcher);
     event_free(front.readable);
     event_base_free(front.events);
     vec_free(&front.message);

@@ -188,6 +188,11 @@ bool debuginfo_offer_split(struct debuginfo *info, uint64_t address, struct imag
     return true;
 }
 
+struct function_table *debuginfo_functions(struct debuginfo *info, uint64_t address) {
+    struct unit *unit = unit_for(info, address);
+    return unit ? &unit->functions : NULL;
+}
+
 void debuginfo_frames(struct debuginfo *info, uint64_t address, struct source_frame_list *frames) {
     struct unit *unit = unit_for(info, address);
     if (!unit)

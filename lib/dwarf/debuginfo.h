@@ -15,6 +15,9 @@ void debuginfo_free(struct debuginfo *info);
 // names are still mangled. The strings live as long as `info`.
 void debuginfo_frames(struct debuginfo *info, uint64_t address, struct source_frame_list *frames);
 
+// The functions of the unit that holds `address`, once its frames have been asked for; or NULL.
+struct function_table *debuginfo_functions(struct debuginfo *info, uint64_t address);
+
 // Where the compiler wrote a unit's .dwo file.
 struct split_name {
     const char *name, *directory; // the directory may be NULL

@@ -1,9 +1,14 @@
 sources += files(
+  'call_site.c',
   'debuginfo.c',
   'functions.c',
   'lines.c',
+  'location.c',
   'ranges.c',
   'reader.c',
   'sections.c',
   'split.c',
+  'types.c',
+  'value_text.c',
+  'variables.c',
 )

@@ -23,6 +23,8 @@ const char *debug_part_name(enum debug_part part) {
         [DEBUG_LINE_STR] = ".debug_line_str",
         [DEBUG_STR_OFFSETS] = ".debug_str_offsets",
         [DEBUG_ADDR] = ".debug_addr",
+        [DEBUG_LOC] = ".debug_loc",
+        [DEBUG_LOCLISTS] = ".debug_loclists",
         [DEBUG_CU_INDEX] = ".debug_cu_index",
     };
     return names[part];
@@ -71,8 +73,16 @@ static bool inflate_all(struct debug_sections *sections, struct inflation *job, 
     return !job->failed;
 }
 
+static bool wants_locations;
+
+void debug_sections_want_locations(void) {
+    wants_locations = true;
+}
+
 static const struct section *find_part(const struct image *image, enum debug_part part,
                                        bool is_split) {
+    if (!wants_locations && (part == DEBUG_LOC || part == DEBUG_LOCLISTS))
+        return NULL;
     char name[32];
     snprintf(name, sizeof name, "%s%s", debug_part_name(part),
              is_split && part != DEBUG_CU_INDEX ? ".dwo" : "");

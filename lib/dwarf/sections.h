@@ -16,6 +16,8 @@ enum debug_part {
     DEBUG_LINE_STR,
     DEBUG_STR_OFFSETS,
     DEBUG_ADDR,
+    DEBUG_LOC, // these two only after debug_sections_want_locations
+    DEBUG_LOCLISTS,
     DEBUG_CU_INDEX,
     DEBUG_PART_COUNT,
 };
@@ -27,6 +29,9 @@ struct debug_sections {
     void *copy;
     size_t copy_size;
 };
+
+// From now on this process also loads the location lists, which only variables need.
+void debug_sections_want_locations(void);
 
 // `is_split` picks the sections of a .dwo or .dwp file. False if one cannot be inflated. The image
 // must outlive the sections.

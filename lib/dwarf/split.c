@@ -14,10 +14,11 @@ bool skeleton_id(Dwarf_Die *unit, uint64_t *id) {
 }
 
 // The columns of a package's index that matter here. Version 2 has macros in the last.
-static enum debug_part part_of_column(uint32_t column) {
-    enum { INFO = 1, ABBREV = 3, STR_OFFSETS = 6, RNGLISTS = 8 };
+static enum debug_part part_of_column(uint32_t column, bool has_loclists) {
+    enum { INFO = 1, ABBREV = 3, LOCATIONS = 5, STR_OFFSETS = 6, RNGLISTS = 8 };
     return column == INFO          ? DEBUG_INFO
            : column == ABBREV      ? DEBUG_ABBREV
+           : column == LOCATIONS   ? (has_loclists ? DEBUG_LOCLISTS : DEBUG_LOC)
            : column == STR_OFFSETS ? DEBUG_STR_OFFSETS
            : column == RNGLISTS    ? DEBUG_RNGLISTS
                                    : DEBUG_PART_COUNT;
@@ -51,7 +52,8 @@ bool package_narrow(struct bytes parts[DEBUG_PART_COUNT], uint64_t id) {
     if (cursor.failed || !row || row > units)
         return false;
     for (uint64_t column = 0, cell = (row - 1) * columns; column < columns; column++, cell++) {
-        enum debug_part part = part_of_column((uint32_t)item_at(kinds, column, 4));
+        enum debug_part part =
+            part_of_column((uint32_t)item_at(kinds, column, 4), parts[DEBUG_LOCLISTS].size);
         if (part != DEBUG_PART_COUNT)
             parts[part] =
                 bytes_slice(parts[part], item_at(offsets, cell, 4), item_at(sizes, cell, 4));

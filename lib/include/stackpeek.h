@@ -45,7 +45,9 @@ enum stackpeek_flag {
     STACKPEEK_NO_SOURCE = 1 << 0,  /* function names only: DWARF is not read */
     STACKPEEK_STOP_NEVER = 1 << 1, /* these three are as `--stop` and `--freeze` */
     STACKPEEK_STOP_ALWAYS = 1 << 2,
-    STACKPEEK_FREEZE = 1 << 3
+    STACKPEEK_FREEZE = 1 << 3,
+    STACKPEEK_RETAIN =
+        1 << 4 /* the server keeps registers and memory until the snapshot is freed */
 };
 
 /* Zero it for the defaults, or pass NULL. */
@@ -148,13 +150,19 @@ typedef struct stackpeek_snapshot stackpeek_snapshot;
 stackpeek_snapshot *stackpeek_snapshot_process(stackpeek_session *session, int pid,
                                                const stackpeek_options *options,
                                                stackpeek_error *error);
+/* It is always retained. A daemon opens files only for root and its own user. */
+stackpeek_snapshot *stackpeek_snapshot_core(stackpeek_session *session, const char *path,
+                                            const stackpeek_options *options,
+                                            stackpeek_error *error);
 void stackpeek_snapshot_free(stackpeek_snapshot *snapshot);
 
+/* The threads come first, and then the goroutines. */
 typedef struct stackpeek_thread {
-    int tid;
+    int tid;                            /* for a goroutine, that of its thread, or 0 */
     const char *name, *state, *syscall; /* these and `end` are as in the JSON */
     const char *end;
     size_t frame_count;
+    uint64_t goroutine; /* its id; 0 for a thread */
 } stackpeek_thread;
 
 /* Each gives NULL past the last. The results live as long as the snapshot. */
@@ -164,6 +172,15 @@ const stackpeek_frame *stackpeek_frame_at(const stackpeek_snapshot *snapshot, si
 const stackpeek_place *stackpeek_place_at(const stackpeek_snapshot *snapshot, size_t thread,
                                           size_t frame);
 const stackpeek_module *stackpeek_module_at(const stackpeek_snapshot *snapshot, size_t module);
+
+/* These two are for a retained snapshot, whose frames have no `cfa` of their own. `cfa` may be
+ * NULL. */
+bool stackpeek_frame_registers(stackpeek_snapshot *snapshot, size_t thread, size_t frame,
+                               stackpeek_registers *registers, uint64_t *cfa,
+                               stackpeek_error *error);
+/* Reads up to 4 MiB. Returns how many bytes were captured from `address` on; 0 is a failure. */
+size_t stackpeek_snapshot_read(stackpeek_snapshot *snapshot, uint64_t address, void *out,
+                               size_t size, stackpeek_error *error);
 
 #pragma GCC visibility pop
 

@@ -202,31 +202,60 @@ static void add_notes(struct assembly *assembly) {
         vec_push(&process->notes, "the timeout left no time to look up every line");
 }
 
-struct process *assemble_samples(struct process_view *view, const struct thread_record *records,
-                                 size_t count, const struct request *request, int64_t deadline) {
+static struct assembly begin(struct process_view *view, const struct request *request,
+                             int64_t deadline) {
     struct process *process = NEW(struct process);
     process->pid = view->target->pid;
     process->name = view->name;
     process->arch = view->target->arch->name;
-    struct assembly assembly = {.view = view,
-                                .records = records,
-                                .record_count = count,
-                                .process = process,
-                                .with_source = !request->no_source,
-                                .deadline = deadline,
-                                .location_of = NEW_ARRAY(uint32_t, view->frame_table.frames.count)};
+    return (struct assembly){.view = view,
+                             .process = process,
+                             .with_source = !request->no_source,
+                             .deadline = deadline,
+                             .location_of = NEW_ARRAY(uint32_t, view->frame_table.frames.count)};
+}
+
+static struct process *finish(struct assembly *assembly) {
+    free(assembly->location_of);
+    map_free(&assembly->module_of);
+    vec_free(&assembly->modules);
+    map_free(&assembly->syscall_names);
+    return assembly->process;
+}
+
+struct process *assemble_samples(struct process_view *view, const struct thread_record *records,
+                                 size_t count, const struct request *request, int64_t deadline) {
+    struct assembly assembly = begin(view, request, deadline);
+    assembly.records = records;
+    assembly.record_count = count;
     add_thread_stacks(&assembly);
     if (view->census)
-        assemble_goroutines(process, view->census, (struct stack_maker){make_stack, &assembly});
+        assemble_goroutines(assembly.process, view->census,
+                            (struct stack_maker){make_stack, &assembly});
     view_drop_census(view);
     if (request->with_inventory)
         take_inventory(&assembly);
     add_notes(&assembly);
-    free(assembly.location_of);
-    map_free(&assembly.module_of);
-    vec_free(&assembly.modules);
-    map_free(&assembly.syscall_names);
-    return process;
+    return finish(&assembly);
+}
+
+struct process *assemble_trace(struct process_view *view, const struct trace *trace,
+                               const struct request *request, int64_t deadline) {
+    struct assembly assembly = begin(view, request, deadline);
+    vec_push(&assembly.process->stacks, make_stack(&assembly, trace));
+    if (deadline != NO_NAMES)
+        add_notes(&assembly);
+    return finish(&assembly);
+}
+
+struct process *assemble_modules(struct process_view *view) {
+    struct assembly assembly = begin(view, &(struct request){0}, NO_NAMES);
+    vec_each (mapping, &view->space.mappings.all) {
+        struct loaded_module *loaded = address_space_module(&view->space, mapping->start);
+        if (loaded)
+            module_number(&assembly, loaded);
+    }
+    return finish(&assembly);
 }
 
 static void explain(struct process_view *view, struct process *process) {

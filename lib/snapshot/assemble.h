@@ -14,3 +14,8 @@ struct process *assemble_process(struct process_view *view, const struct request
 // The same for the records of a recording, in which a thread stands once for each of its stacks.
 struct process *assemble_samples(struct process_view *view, const struct thread_record *records,
                                  size_t count, const struct request *request, int64_t deadline);
+// The same with just this stack, and no threads.
+struct process *assemble_trace(struct process_view *view, const struct trace *trace,
+                               const struct request *request, int64_t deadline);
+// The same with every module that has code, and nothing else.
+struct process *assemble_modules(struct process_view *view);

@@ -98,7 +98,11 @@ static void walk_copy(struct capture *capture, const struct thread_copy *copy,
                       struct thread_record *record) {
     struct walk *walk = &capture->walk;
     struct copied_memory memory = copied_memory_of(copy, &record->look);
+    struct keeper *keeper = capture->view->keeper;
+    walk->states = keeper ? &keeper->states : NULL;
     go_walk_thread(&capture->go, &memory, walk);
+    if (keeper)
+        keeper->keep_thread(keeper, copy);
     enum stack_end end = walk->end;
     if (end != END_COMPLETE && copy->failure)
         end = copy->failure;
@@ -144,7 +148,11 @@ static void take_copy(void *context, const struct thread_copy *copy) {
 }
 
 static void while_frozen(void *context) {
-    go_capture_frozen(&((struct capture *)context)->go);
+    struct capture *capture = context;
+    if (capture->go.runtimes.count)
+        go_capture_frozen(&capture->go);
+    if (capture->view->keeper)
+        capture->view->keeper->while_frozen(capture->view->keeper);
 }
 
 // False if no thread needed it.
@@ -165,7 +173,7 @@ static bool look_once(struct capture *capture) {
         }
     struct look_plan plan = {capture->request->stop, capture->request->engine, take_copy,
                              .context = capture};
-    if (capture->request->stop == STOP_FREEZE && capture->go.runtimes.count)
+    if (capture->request->stop == STOP_FREEZE && (capture->go.runtimes.count || view->keeper))
         plan.while_frozen = while_frozen;
     int64_t pause = view->target->look(view->target, looks.items, looks.count, &plan);
     capture->pause = MAX(capture->pause, pause);
@@ -193,7 +201,9 @@ static bool select_threads(struct capture *capture, struct error *error) {
         any |= record->is_selected = is_wanted(&filter, &record->thread);
         record->is_present = record->is_selected && record->stamp && may_reuse;
         record->needs_look = record->is_selected && !record->is_present;
-        record->look = (struct look){.tid = record->thread.tid, .stack_size = stack_size};
+        record->look = (struct look){.tid = record->thread.tid,
+                                     .needs_all_registers = capture->view->keeper != NULL,
+                                     .stack_size = stack_size};
         record->thread.stopped = false;
     }
     intern_free(&filter);

@@ -4,6 +4,11 @@
 
 #include "snapshot/view.h"
 
+// Of the time allowed, some is kept for naming what was captured.
+static inline int64_t capture_deadline(int64_t deadline) {
+    return deadline - MIN(MAX(deadline - clock_now(), 0) / 5, 500 * MILLISECOND);
+}
+
 // `pause` is the longest that a thread was held.
 bool capture_threads(struct process_view *view, const struct request *request, int64_t *pause,
                      struct error *error);

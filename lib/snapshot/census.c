@@ -138,6 +138,8 @@ static void walk_copy(struct census *census, struct process_view *view,
 
 bool census_walk(struct census *census, struct process_view *view, const struct go_runtime *runtime,
                  const struct goroutine_copy *copy, uint32_t *trace) {
+    if (view->keeper)
+        view->keeper->keep_goroutine(view->keeper, copy);
     if (copy->stack.bytes.size && take_shortcut(census, copy, runtime->word, trace))
         return true;
     if (copy->stack.bytes.size && !copy->is_sure)

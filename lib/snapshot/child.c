@@ -76,6 +76,16 @@ pid_t child_start_sandboxed(void (*run)(int front, const void *context), const v
     _exit(0);
 }
 
+pid_t child_start_trusted(void (*run)(int front, const void *context), const void *context,
+                          int *socket, struct error *error) {
+    pid_t child = fork_connected(socket, 1, error);
+    if (child)
+        return child;
+    become_child("stackpeek-help", socket, 1);
+    run(*socket, context);
+    _exit(0);
+}
+
 static void run_worker(int front, const void *cache_limit) {
     worker_run(front, *(const size_t *)cache_limit);
 }

@@ -11,6 +11,9 @@ pid_t child_start_worker(size_t cache_limit, int *socket, struct error *error);
 // A worker of another kind: it calls `run` without any privilege, and exits.
 pid_t child_start_sandboxed(void (*run)(int front, const void *context), const void *context,
                             int *socket, struct error *error);
+// The same with the front's own rights. It must parse no target's files.
+pid_t child_start_trusted(void (*run)(int front, const void *context), const void *context,
+                          int *socket, struct error *error);
 
 // Children that were killed and have not been collected yet. A zeroed one is empty.
 struct graveyard {

@@ -4,12 +4,7 @@
 
 #include "model/request.h"
 #include "model/snapshot.h"
-
-struct core_paths {
-    const char *core;
-    const char *executable; // NULL for the one that the core names
-    const char *sysroot;    // where the core's paths start; NULL for /
-};
+#include "snapshot/named_files.h"
 
 // Adds a process or a failure. The request's `pids`, `names`, `stop` and `engine` do not apply.
 void core_snapshot(const struct core_paths *paths, const struct request *request,

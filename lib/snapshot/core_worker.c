@@ -36,19 +36,15 @@ static int open_executable(struct core_opener *opener) {
     return files.count ? files.fds[0] : -1;
 }
 
-static struct process *read_core(struct core_worker *worker, int fd, const struct core_job *job,
-                                 struct error *error) {
-    struct core *core = &worker->core;
-    struct request request = *job->request;
+struct process *core_process(struct core *core, int fd, struct process_view *view,
+                             const struct request *asked, struct error *error) {
+    struct request request = *asked;
     request.stop = STOP_AUTO;
     request.engine = ENGINE_NATIVE;
     int64_t pause;
-    if (!core_open(core, fd, &worker->opener, job->deadline, error))
+    if (!capture_threads(view, &request, &pause, error))
         return NULL;
-    view_init(&worker->view, &core->target, &worker->modules, 0);
-    if (!capture_threads(&worker->view, &request, &pause, error))
-        return NULL;
-    struct process *process = assemble_process(&worker->view, &request, job->deadline);
+    struct process *process = assemble_process(view, &request, core->target.deadline);
     struct stat status = {0};
     fstat(fd, &status);
     process->time = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
@@ -70,7 +66,11 @@ void core_worker_run(int front, const void *context) {
     worker.opener = (struct core_opener){open_path, open_executable, job->paths->executable};
     struct error error = {0}, named;
     struct buffer out = {0};
-    struct process *process = read_core(&worker, given.fds[0], job, &error);
+    view_init(&worker.view, &worker.core.target, &worker.modules, 0);
+    struct process *process =
+        core_open(&worker.core, given.fds[0], &worker.opener, job->deadline, &error)
+            ? core_process(&worker.core, given.fds[0], &worker.view, job->request, &error)
+            : NULL;
     error_set(&named, error.code, "%s: %s", job->paths->core, error.message);
     if (process)
         response_encode_process(job->request->id, process, &out);

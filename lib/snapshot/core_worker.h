@@ -6,6 +6,8 @@
 #pragma once
 
 #include "snapshot/core.h"
+#include "snapshot/view.h"
+#include "target/core/core.h"
 
 struct core_job {
     const struct core_paths *paths;
@@ -15,3 +17,7 @@ struct core_job {
 
 // Takes over a freshly forked process. `job` is a core_job.
 void core_worker_run(int front, const void *job);
+
+// The snapshot of an open core, which is the view's target and is in the file `fd`; or NULL.
+struct process *core_process(struct core *core, int fd, struct process_view *view,
+                             const struct request *asked, struct error *error);

@@ -129,6 +129,10 @@ struct dispatcher *dispatcher_new(struct event_base *events, bool is_lasting, si
     return dispatcher;
 }
 
+struct crew *dispatcher_crew(struct dispatcher *dispatcher) {
+    return &dispatcher->workshop.crew;
+}
+
 void dispatcher_dismiss(struct dispatcher *dispatcher) {
     list_each (queue, &dispatcher->queues) {
         list_each (order, &queue->orders)

@@ -14,6 +14,8 @@ struct dispatcher *dispatcher_new(struct event_base *events, bool is_lasting, si
 // Tells all helper processes to go, without waiting for them. Open orders get no more answers.
 void dispatcher_dismiss(struct dispatcher *dispatcher);
 void dispatcher_free(struct dispatcher *dispatcher);
+// For others that start helper processes: it has their settings, and collects their dead.
+struct crew *dispatcher_crew(struct dispatcher *dispatcher);
 
 // Gets framed responses, from the event loop. After the call with `is_last` the order is gone.
 typedef void order_handler(void *context, struct bytes responses, bool is_last);

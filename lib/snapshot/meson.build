@@ -16,6 +16,7 @@ sources += files(
   'job.c',
   'live_memory.c',
   'local.c',
+  'named_files.c',
   'order.c',
   'parts.c',
   'recorder.c',

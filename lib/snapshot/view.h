@@ -29,6 +29,16 @@ struct thread_record {
     bool is_selected, is_present, needs_look;
 };
 
+struct goroutine_copy;
+
+// Is shown the copies that a capture walks, for a debugger. A later one replaces an earlier one.
+struct keeper {
+    struct frame_states states; // of the thread's walk
+    void (*keep_thread)(struct keeper *keeper, const struct thread_copy *copy);
+    void (*keep_goroutine)(struct keeper *keeper, const struct goroutine_copy *copy);
+    void (*while_frozen)(struct keeper *keeper);
+};
+
 // Zero it, then call view_init.
 struct process_view {
     struct target *target;
@@ -39,6 +49,7 @@ struct process_view {
     char name[THREAD_NAME_SIZE];
     VEC(struct thread_record) threads;
     struct map thread_index; // tid to index + 1
+    struct keeper *keeper;   // may be NULL
     struct census *census;   // of goroutines, from a capture to its assembly; NULL without Go
 };
 

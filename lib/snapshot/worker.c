@@ -9,8 +9,6 @@
 #include "snapshot/capture.h"
 #include "snapshot/recorder.h"
 
-// Of the time allowed, this much at most is kept for naming what was captured.
-#define NAMING_TIME (500 * MILLISECOND)
 // By then the front has let the capturer go.
 #define VIEW_LIFETIME (120 * SECOND)
 
@@ -151,8 +149,7 @@ static enum job_outcome run_job(struct worker *worker, int front, const struct j
                                 const struct request *request, const int channels[CHANNEL_COUNT],
                                 struct buffer *out) {
     struct watched *watched = watch(worker, job, request);
-    int64_t naming_time = MIN(MAX(job->deadline - clock_now(), 0) / 5, NAMING_TIME);
-    remote_init(&watched->remote, *request->pids, channels, job->deadline - naming_time);
+    remote_init(&watched->remote, *request->pids, channels, capture_deadline(job->deadline));
     enum job_outcome outcome = JOB_CAPTURER_USABLE;
     if (request->recording.rate)
         outcome = record(watched, front, job, request, out);

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from cores import gdb_core
 from harness import ROOT, only_thread, run, thread_ids, wait_parked
 from oracles import eu_stack
 
@@ -66,8 +67,13 @@ def test_errors_name_their_cause(link, scratch):
         program, 1, status=1, env={"STACKPEEK_PROGRAM": f"{scratch}/none"}).stderr
 
 
-@pytest.mark.parametrize("case", ["manners", "subreaper", "threads", "copy", "dlopen", "no_memory"])
+@pytest.mark.parametrize("case", "manners subreaper threads copy dlopen no_memory retained".split())
 def test_in_a_host(link, build, crowd, case):
     result = run(link("library_host.c"), case, crowd(4).pid,
                  env={"CALLER_LIBRARY": build("call_back.c", "-shared", "-fPIC")})
     assert (result.stdout, result.stderr) == ("passed\n", "")
+
+
+def test_a_core(link, crowd, scratch):
+    gdb_core(crowd(4), scratch).rename(scratch / "core")
+    assert run(link("library_host.c"), "core", 0, cwd=scratch).stdout == "passed\n"

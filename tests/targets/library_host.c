@@ -64,6 +64,38 @@ static void take_snapshot(stackpeek_session *session) {
     stackpeek_snapshot_free(snapshot);
 }
 
+static void check_retained(stackpeek_snapshot *snapshot) {
+    stackpeek_registers callee, caller;
+    uint64_t cfa, pushed;
+    stackpeek_error error;
+    assert(stackpeek_frame_registers(snapshot, 1, 0, &callee, &cfa, NULL));
+    assert(stackpeek_frame_registers(snapshot, 1, 1, &caller, NULL, NULL));
+    assert(callee.known == (1 << 17) - 1 && !(caller.known & 1) && caller.values[7] == cfa);
+    assert(stackpeek_snapshot_read(snapshot, cfa - 8, &pushed, 8, NULL) == 8);
+    assert(pushed == stackpeek_frame_at(snapshot, 1, 1)->address && pushed == caller.values[16]);
+    assert(!stackpeek_snapshot_read(snapshot, 8, &pushed, 8, &error));
+    assert(strstr(error.message, "not captured"));
+    assert(!stackpeek_frame_registers(snapshot, 1, 999, &caller, NULL, NULL));
+    stackpeek_snapshot_free(snapshot);
+}
+
+static void retained(void) {
+    stackpeek_session *session = stackpeek_open(NULL);
+    stackpeek_options options = {.flags = STACKPEEK_RETAIN | STACKPEEK_STOP_ALWAYS};
+    for (int i = 0; i < 20; i++) // more than a session can hold at once
+        check_retained(stackpeek_snapshot_process(session, target, &options, NULL));
+    stackpeek_close(session);
+}
+
+static void core(void) {
+    stackpeek_session *session = stackpeek_open(NULL);
+    stackpeek_error error;
+    assert(!stackpeek_snapshot_core(session, "none", NULL, &error));
+    assert(strstr(error.message, "/none: No such file"));
+    check_retained(stackpeek_snapshot_core(session, "core", NULL, NULL));
+    stackpeek_close(session);
+}
+
 static void has_no_children(void) {
     assert(waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD);
 }
@@ -243,8 +275,9 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"manners", manners}, {"subreaper", subreaper}, {"threads", threads},
-                 {"copy", copy},       {"dlopen", load_later},   {"no_memory", no_memory}};
+    } cases[] = {{"retained", retained},   {"core", core},          {"manners", manners},
+                 {"subreaper", subreaper}, {"threads", threads},    {"copy", copy},
+                 {"dlopen", load_later},   {"no_memory", no_memory}};
     target = atoi(arguments[count - 1]);
     dl_iterate_phdr(list_module, NULL);
     take_sample(&copied);
