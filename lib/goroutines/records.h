@@ -63,6 +63,8 @@ bool g_is_alive(const struct g_record *g);
 enum goroutine_state g_state(const struct g_record *g);
 void g_set_running(struct g_record *g);
 
+// The runtime makes no stack of 4 GiB, so such limits are damaged.
 static inline bool g_stack_holds(const struct g_record *g, uint64_t address) {
-    return address >= g->stack_low && address < g->stack_high;
+    return address >= g->stack_low && address < g->stack_high &&
+           g->stack_high - g->stack_low <= UINT32_MAX;
 }

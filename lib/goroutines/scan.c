@@ -138,7 +138,10 @@ static bool hand_over(const struct scan *scan, struct lane *lane, struct subject
     struct goroutine_copy *copy = &subject->copy;
     if (!subject->is_taken)
         return !g_is_alive(&copy->g);
-    copy->is_last_attempt = scan->plan->is_frozen || ++subject->attempts == ATTEMPTS_MAX ||
+    // A large stack gets fewer attempts.
+    size_t size = subject->has_stack ? lane->stacks.wishes.items[subject->first_wish].size : 0;
+    subject->attempts += 1 + MIN(size / (256 * KIB), ATTEMPTS_MAX / 4);
+    copy->is_last_attempt = scan->plan->is_frozen || subject->attempts >= ATTEMPTS_MAX ||
                             subject->refusals == REFUSALS_MAX;
     copy->labels =
         subject->is_stable ? labels_get(&lane->labels, copy->g.labels) : (struct bytes){0};

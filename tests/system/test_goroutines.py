@@ -1,5 +1,7 @@
 """Goroutines of stripped programs, against what their own runtimes say."""
+import random
 import re
+import signal
 import sys
 import time
 
@@ -7,7 +9,8 @@ import pytest
 
 from go_tools import (as_go_prints, ask_for_traceback, goroutine_in, goroutines, parse_traceback,
                       place, with_go)
-from harness import OTHER_USER, USER, children, functions, has_chain, run, threads, wait_parked
+from harness import (OTHER_USER, USER, children, functions, has_chain, run, thread_ids, threads,
+                     wait_parked)
 
 
 def start_parked(start, *command, **how):
@@ -157,6 +160,35 @@ def test_a_core_has_the_same_goroutines(go, stackpeek, start, scratch):
     process = stackpeek.process("--core", scratch / f"core.{program.pid}")
     wait_parked(program.pid)
     assert_equal_to_traceback(process, program, go.minor)
+
+
+def test_a_grant_of_stacks_shows_no_labels_or_addresses(go, start, start_daemon, scratch):
+    program = start_parked(start, go.build("zoo"), "zoo", user=USER)
+    (config := scratch / "config").write_text(
+        f"[grant stacks]\nuser = {OTHER_USER}\ntarget_user = {USER}\n")
+    process = start_daemon("--config", config).client.as_user(OTHER_USER).process(program.pid)
+    labelled = goroutine_in(process, "main.labelled")
+    assert "labels" not in labelled and labelled["waits_for"] == {"kind": "channel"}
+
+
+def test_a_scribbled_heap_costs_only_goroutines(go, stackpeek, start):
+    program = start_parked(start, go.build("zoo"), "zoo")
+    program.send_signal(signal.SIGSTOP)
+    wait_parked(program.pid)
+    chance, heap, counts = random.Random(5), 0xc000000000, []
+    with open(f"/proc/{program.pid}/mem", "r+b", buffering=0) as memory:
+        memory.seek(heap)
+        words = memoryview(memory.read(1 << 21)).cast("Q")
+        used = [index for index, word in enumerate(words) if word]
+        for _ in range(40):
+            for index in chance.sample(used, 150):
+                value = chance.choice([words[chance.choice(used)], chance.getrandbits(64), 0, 4])
+                memory.seek(heap + 8 * index)
+                memory.write(value.to_bytes(8, "little"))
+            process = stackpeek.process(program.pid)
+            assert len(threads(process)) == len(thread_ids(program.pid))
+            counts.append(sum(len(stack.get("goroutines", [])) for stack in process["stacks"]))
+    assert counts[0] > 30
 
 
 def own_functions(stack):

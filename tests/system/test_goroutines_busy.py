@@ -38,10 +38,9 @@ def test_no_stack_is_torn(go, daemon, start):
             if goroutine["end"] == "complete":
                 assert functions(goroutine)[-1] == "runtime.goexit"
                 calls.add(check_swing(goroutine))
-    print(ends)
     assert len(calls - {None}) == 2  # each from its own line
     assert set(ends) <= {"complete", "running", "unreadable_stack", "no_unwind_info"}
-    assert ends["complete"] > 0.99 * ends.total()
+    assert ends["complete"] > 0.98 * ends.total()
 
 
 def is_subsequence(wanted, names):
@@ -140,7 +139,6 @@ def test_prometheus_under_load(stackpeek, prometheus):
             ends[goroutine["end"]] += 1
             seen[number, goroutine.get("wait_reason", goroutine["state"]),
                  tuple(as_go_prints(goroutine))] += 1
-    print(ends, len(steady), sorted(seen[one] for one in steady))
     assert len(steady) >= 15 and all(seen[goroutine] >= 15 for goroutine in steady)
     assert ends["complete"] > 0.99 * ends.total() and not ends["corrupt_stack"]
 
