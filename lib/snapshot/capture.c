@@ -6,6 +6,7 @@
 
 // A freeze starts larger, since all would have to be redone.
 #define FROZEN_STACK_SIZE MIB
+enum { OUTERMOST_FRAME_SIZE = 64 };
 enum { STACK_GROWTH = 16, SAMPLES_MAX = 6, LOOKS_MAX = 12, RESURVEYS_MAX = 4, PROGRAMS_MAX = 3 };
 
 struct capture {
@@ -111,7 +112,10 @@ static void walk_copy(struct capture *capture, const struct thread_copy *copy,
     else if (memory.is_sample_only && is_poor_sample(capture, &memory))
         end = END_RUNNING;
     view_make_trace(capture->view, walk->frames.items, walk->frames.count, end, &record->trace);
-    record->needs_look = wants_another_look(capture, &memory, &record->look);
+    record->stack_end = end == END_COMPLETE ? walk->last_sp + OUTERMOST_FRAME_SIZE : 0;
+    bool was_cut = end != END_COMPLETE && record->look.stack_end;
+    record->look.stack_end = 0;
+    record->needs_look = was_cut || wants_another_look(capture, &memory, &record->look);
 }
 
 // Where it has no unwind information, as in the vDSO, libunwind guesses and goes on.
@@ -201,9 +205,13 @@ static bool select_threads(struct capture *capture, struct error *error) {
         any |= record->is_selected = is_wanted(&filter, &record->thread);
         record->is_present = record->is_selected && record->stamp && may_reuse;
         record->needs_look = record->is_selected && !record->is_present;
+        bool keeps_all = capture->view->keeper != NULL;
+        // A thread that had to be stopped should not need a second stop for a guess that was wrong.
+        bool may_guess = may_reuse && !keeps_all && !record->thread.stopped;
         record->look = (struct look){.tid = record->thread.tid,
-                                     .needs_all_registers = capture->view->keeper != NULL,
-                                     .stack_size = stack_size};
+                                     .needs_all_registers = keeps_all,
+                                     .stack_size = stack_size,
+                                     .stack_end = may_guess ? record->stack_end : 0};
         record->thread.stopped = false;
     }
     intern_free(&filter);

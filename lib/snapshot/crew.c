@@ -99,14 +99,15 @@ static struct capturer *hire_capturer(struct crew *crew, struct process_identity
 }
 
 // Best is the one that knows the process, then the one with the warmest caches.
-static struct worker *idle_worker(const struct crew *crew, const struct capturer *capturer,
+static struct worker *idle_worker(const struct crew *crew, const struct process_identity *process,
                                   bool for_any_user) {
+    const struct capturer *capturer = capturer_of(crew, process->pid);
     struct worker *best = NULL;
     vec_each (at, &crew->workers) {
         struct worker *worker = *at;
-        if (worker->is_busy || (!for_any_user && worker->target_uid != capturer->identity.uid))
+        if (worker->is_busy || (!for_any_user && worker->target_uid != process->uid))
             continue;
-        if (worker->child == capturer->last_worker)
+        if (capturer && worker->child == capturer->last_worker)
             return worker;
         if (!best || worker->used_at > best->used_at)
             best = worker;
@@ -114,16 +115,16 @@ static struct worker *idle_worker(const struct crew *crew, const struct capturer
     return best;
 }
 
-static struct worker *hire_worker(struct crew *crew, const struct capturer *capturer,
+static struct worker *hire_worker(struct crew *crew, const struct process_identity *process,
                                   struct error *error) {
     struct worker *worker;
-    while ((worker = idle_worker(crew, capturer, false)) && has_died(worker->socket))
+    while ((worker = idle_worker(crew, process, false)) && has_died(worker->socket))
         retire_worker(crew, worker, false);
     if (worker)
         return worker;
     if (crew->workers.count == WORKERS_MAX)
-        retire_worker(crew, idle_worker(crew, capturer, true), false);
-    struct worker fresh = {.target_uid = capturer->identity.uid};
+        retire_worker(crew, idle_worker(crew, process, true), false);
+    struct worker fresh = {.target_uid = process->uid};
     fresh.child = child_start_worker(crew->cache_limit, &fresh.socket, error);
     if (fresh.child < 0)
         return NULL;
@@ -141,9 +142,10 @@ bool crew_hire(struct crew *crew, struct process_identity *identity, const struc
     if (request->recording.rate && crew->recordings == RECORDINGS_MAX)
         return fail_as(error, ERROR_LIMIT, "too many processes are being recorded: the most is %d",
                        RECORDINGS_MAX);
-    team->capturer = hire_capturer(crew, identity, request, error);
-    team->worker = team->capturer ? hire_worker(crew, team->capturer, error) : NULL;
-    if (!team->worker)
+    // A new worker takes the longer to get ready.
+    team->worker = hire_worker(crew, identity, error);
+    team->capturer = team->worker ? hire_capturer(crew, identity, request, error) : NULL;
+    if (!team->capturer)
         return false;
     team->capturer->is_busy = team->worker->is_busy = true;
     team->capturer->last_worker = team->worker->child;

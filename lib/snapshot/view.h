@@ -24,7 +24,8 @@ struct thread_record {
     struct trace trace;
     struct thread_evidence evidence;
     uint64_t stamp; // the trace holds while the thread has this stamp; 0 if it must be read again
-    // For the snapshot under way.
+    uint64_t stack_end; // for the next look
+                        // For the snapshot under way.
     struct look look;
     bool is_selected, is_present, needs_look;
 };

@@ -64,7 +64,8 @@ struct look {
     // sample comes with the stack from there on, as further ranges, if the thread left that word
     // alone.
     uint64_t anchor;
-    uint32_t stack_size;                        // copy up to this much of each stack
+    uint64_t stack_end;  // where an earlier walk ended, so that no more need be copied; or 0
+    uint32_t stack_size; // copy up to this much of each stack
     uint64_t other_stacks[COPY_RANGES_MAX - 2]; // addresses to copy from, beside sp; 0 for none
 };
 

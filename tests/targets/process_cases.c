@@ -16,23 +16,28 @@
 
 static volatile unsigned long sink;
 static char **arguments;
+static _Atomic int begun;
 
 KEEP static void *idle(void *unused) {
-    sink += pause();
+    begun++;
+sink += pause();
     return unused;
 }
 
 KEEP static void *spin(void *unused) {
-    while (sink != 1)
+    begun++;
+while (sink != 1)
         sink += 2;
     return unused;
 }
 
 static void start(void *(*run)(void *), void *argument, const char *name) {
     pthread_t thread;
-    if (pthread_create(&thread, NULL, run, argument))
+int before = begun;
+ if (pthread_create(&thread, NULL, run, argument))
         abort();
     pthread_setname_np(thread, name);
+while (begun == before) usleep(100);
 }
 
 static void say(const char *line) {
@@ -64,7 +69,8 @@ KEEP static void below_a_hole(void) {
 }
 
 KEEP static void *exec_again(void *unused) {
-    usleep(rand() % 3000);
+    begun++;
+usleep(rand() % 3000);
     execv(arguments[2], (char *[]){arguments[2], arguments[1], arguments[0], NULL});
     return unused;
 }

@@ -16,7 +16,7 @@ enum { ROUNDS_MAX = 8 };
 // Recording all threads costs as much as reading one in so many through /proc.
 enum { RECORDS_PER_READ = 16 };
 // From so many threads on, the BPF iterator saves more time than it takes to load.
-enum { THREADS_WORTH_LOADING = 12000 };
+enum { THREADS_WORTH_LOADING = 6000 };
 
 struct subject_list {
     struct subject *items;
@@ -263,10 +263,12 @@ int64_t ladder_run(const struct ladder_job *job) {
     struct ladder ladder = {job};
     for (size_t i = 0; i < job->count; i++)
         ladder.largest_look = MAX(ladder.largest_look, look_size(&job->looks[i]));
-    if (!stops_all(job) && job->count * RECORDS_PER_READ >= job->process->threads.count)
-        record_threads(job->process, job->count >= THREADS_WORTH_LOADING);
-    else
-        task_records_free(&job->process->records);
+    struct task_records *records = &job->process->records;
+    if (!task_records_are_recent(records)) {
+        task_records_free(records);
+        if (!stops_all(job) && job->count * RECORDS_PER_READ >= job->process->threads.count)
+            record_threads(job->process, job->count >= THREADS_WORTH_LOADING);
+    }
     parallel_for(howmany(job->count, DELIVERY_MAX), job->count / THREADS_PER_READER, read_chunk,
                  &ladder);
     struct subject_list unread = {0};
@@ -281,6 +283,7 @@ int64_t ladder_run(const struct ladder_job *job) {
     for (size_t first = 0; first < unread.count; first += group)
         finish_unread(&ladder, unread.items + first, MIN(group, unread.count - first));
     vec_free(&unread);
+    records->read_at = 0; // another look is for threads that have moved
     return ladder.longest_pause;
 }
 

@@ -121,20 +121,29 @@ static bool find_living_thread(struct live_process *process) {
     return false;
 }
 
-bool process_list_threads(struct live_process *process, char name[THREAD_NAME_SIZE],
-                          struct error *error) {
+static void list_threads(struct live_process *process, size_t expected) {
     struct listing listing = {.process = process};
-    each_numbered_entry(process->tasks, list_thread, &listing);
+    const struct task_records *records = &process->records;
+    // The iterator can end early when a thread exits, so the number must be right.
+    if (task_records_are_recent(records) && records->by_tid.count == expected)
+        for (size_t i = 0; i < records->bytes.count / sizeof(struct task_record); i++)
+            list_thread(&listing, ((const struct task_record *)records->bytes.items)[i].tid);
+    else
+        each_numbered_entry(process->tasks, list_thread, &listing);
     vec_each (gone, &process->threads)
         forget_files(process, gone);
     vec_free(&process->threads);
     map_free(&process->thread_index);
     process->threads = listing.threads;
     process->thread_index = listing.index;
+}
 
+bool process_list_threads(struct live_process *process, char name[THREAD_NAME_SIZE],
+                          struct error *error) {
     struct proc_stat stat;
     if (!read_stat(process, process->identity.pid, &stat))
         return fail_as(error, ERROR_NO_PROCESS, "the process has exited");
+    list_threads(process, stat.thread_count);
     memcpy(name, stat.name, THREAD_NAME_SIZE);
     if (stat.is_kernel_thread)
         return fail_as(error, ERROR_UNSUPPORTED,

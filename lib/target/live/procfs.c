@@ -52,6 +52,7 @@ bool parse_stat(const char *text, struct proc_stat *stat) {
         FLAGS = 9,
         USER_TIME = 14,
         SYSTEM_TIME = 15,
+        THREADS = 20,
         PROCESSOR = 39
     }; // as in proc(5)
     enum { PF_KTHREAD = 0x200000 };
@@ -74,6 +75,8 @@ bool parse_stat(const char *text, struct proc_stat *stat) {
             stat->user_ticks = take_number(&at, 10);
         else if (field == SYSTEM_TIME)
             stat->system_ticks = take_number(&at, 10);
+        else if (field == THREADS)
+            stat->thread_count = take_number(&at, 10);
         else if (field == PROCESSOR)
             stat->processor = (int)take_number(&at, 10);
     }

@@ -9,7 +9,8 @@ struct proc_stat {
     enum thread_state state;
     bool is_kernel_thread;
     uint64_t user_ticks, system_ticks;
-    int processor; // where it last ran
+    size_t thread_count; // of its process
+    int processor;       // where it last ran
 };
 
 enum thread_state parse_state(char letter);

@@ -43,6 +43,8 @@ static void copy_range(const struct live_process *process, const struct look *lo
         start = MAX(start, mapping->start);
         size = MIN(size, mapping->end - start);
     }
+    if (from < look->stack_end && look->stack_end - start < size)
+        size = look->stack_end - start;
     ssize_t copied = read_stack(process, look->tid, start, store->next, size);
     if (copied <= 0) // the red zone may lie in a guard page
         copied = read_stack(process, look->tid, start = from, store->next, size);

@@ -34,6 +34,7 @@ bool task_records_read(int program, pid_t pid, struct task_records *records) {
     bool ok = reader >= 0 && read_to_end(reader, bytes);
     close_fd(&reader);
     close_fd(&link);
+    records->read_at = clock_now();
     map_free(&records->by_tid);
     const struct task_record *all = (const void *)bytes->items;
     for (size_t i = 0; ok && i < bytes->count / sizeof *all; i++)

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/map.h"
 #include "target/live/task_record.h"
 
@@ -16,11 +17,17 @@ int task_program_load(void);
 struct task_records {
     struct buffer bytes;
     struct map by_tid;
+    int64_t read_at;
 };
 
 // Replaces `records`, and leaves them empty on failure.
 bool task_records_read(int program, pid_t pid, struct task_records *records);
 void task_records_free(struct task_records *records);
+
+// One request asks for stamps, threads and registers in quick succession, and one read serves all.
+static inline bool task_records_are_recent(const struct task_records *records) {
+    return records->by_tid.count && clock_now() - records->read_at < 5 * MILLISECOND;
+}
 
 // NULL if the thread is not among them.
 static inline const struct task_record *task_records_find(const struct task_records *records,
