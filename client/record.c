@@ -65,7 +65,7 @@ static void show_progress(evutil_socket_t fd, short what, void *context) {
     (void)fd, (void)what;
     const struct record *record = context;
     int64_t duration = record->selection.request.recording.duration;
-    fprintf(stderr, CLEAR_LINE "Recording: %.0f", (double)((clock_now() - record->start) / SECOND));
+    fprintf(stderr, CLEAR_LINE "Recording: %" PRId64, (clock_now() - record->start) / SECOND);
     if (duration)
         fprintf(stderr, " of %g", (double)duration / 1e9);
     fprintf(stderr, " s, %" PRIu64 " samples. Ctrl-C ends it.", record->profile.total);

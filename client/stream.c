@@ -124,6 +124,7 @@ void stream_interrupt(struct stream *stream) {
     } else {
         struct buffer message = {0};
         uint64_t id = stream->selection->request.id;
+        stream->reader.decoder.side_id = id + 1;
         request_encode_finish(id + 1, id, &message);
         send_to_daemon(stream, &message);
     }

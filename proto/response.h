@@ -20,6 +20,7 @@ struct response_decoder {
     void (*take_other)(void *context, const struct Stackpeek__V1__Response *response);
     void *context;
     bool is_done;
+    uint64_t side_id;          // if not 0, responses with this id are to another request
     VEC(const char *) strings; // of the last process
 };
 

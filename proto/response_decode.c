@@ -202,7 +202,7 @@ bool response_decode(struct response_decoder *decoder, struct bytes body) {
     } else if (ok && response->body_case && decoder->take_other) {
         decoder->take_other(decoder->context, response);
     }
-    decoder->is_done |= ok && response->done;
+    decoder->is_done |= ok && response->done && !(response->id && response->id == decoder->side_id);
     if (!ok)
         decoder->strings.count = 0;
     arena_free(&arena);

@@ -8,8 +8,9 @@
 // Samples are fetched sooner at first, since a program may end before its files have been opened.
 #define FIRST_SLICE (10 * MILLISECOND)
 #define SLICE (100 * MILLISECOND)
-// A library can take another's place unnoticed, so surveys go on, within this share of the time.
-enum { SURVEY_SHARE = 500 };
+// A library can take another's place unnoticed, so surveys go on. They cost a microsecond or two
+// for each mapping and thread, and are spaced to match.
+#define PAUSE_PER_ENTRY (2 * MILLISECOND)
 #define BETWEEN_SURVEYS_MAX (2 * SECOND)
 
 struct recorder {
@@ -54,10 +55,9 @@ static void report(struct recorder *recorder, bool is_last) {
 static bool survey(struct recorder *recorder, struct error *error) {
     struct process_view *view = recorder->setup->view;
     struct survey survey = {0};
-    int64_t start = clock_now();
     bool ok = view->target->survey(view->target, &survey, error);
-    int64_t now = clock_now();
-    recorder->survey_at = now + MIN((now - start) * SURVEY_SHARE, BETWEEN_SURVEYS_MAX);
+    int64_t entries = (int64_t)(survey.mappings.all.count + survey.tids.count);
+    recorder->survey_at = clock_now() + MIN(entries * PAUSE_PER_ENTRY, BETWEEN_SURVEYS_MAX);
     if (ok && !survey.has_mappings)
         ok = fail_as(error, ERROR_TIMEOUT, "timed out while reading its mappings");
     if (ok && recorder->tally.counts.count &&

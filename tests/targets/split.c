@@ -26,10 +26,11 @@ static int64_t now(clockid_t clock) {
 KEEP static void spend(int part, int percent) {
     static int64_t last_wall, last_cpu;
     int64_t span = cycle * percent / 100, start = now(CLOCK_MONOTONIC);
+    int64_t cpu_start = now(CLOCK_THREAD_CPUTIME_ID);
     if (kinds[part] == 's')
         nanosleep(&(struct timespec){span / 1000000000, span % 1000000000}, NULL);
-    while (kinds[part] == 'c' && now(CLOCK_MONOTONIC) - start < span)
-        for (int i = 0; i < 200; i++)
+    while (kinds[part] == 'c' && now(CLOCK_THREAD_CPUTIME_ID) - cpu_start < span)
+        for (int i = 0; i < 2000; i++)
             sink++;
     int64_t wall_now = now(CLOCK_MONOTONIC), cpu_now = now(CLOCK_THREAD_CPUTIME_ID);
     wall[part] += wall_now - (last_wall ?: start);

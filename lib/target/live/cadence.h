@@ -10,6 +10,7 @@ struct cadence {
     int64_t planned;   // a random moment in it, so that no rhythm of the target's can match ours
     int64_t due;       // that, or later if we need the rest
     int64_t last_tick; // when it began
+    int64_t missed;    // periods, lately, for each tick
     uint64_t random;
 };
 

@@ -83,6 +83,8 @@ static uint64_t ring_head(const struct probe *probe) {
 }
 
 bool probe_rearm(struct probe *probe, int64_t delay) {
+    // It disables itself a moment after its sample, which could otherwise undo what follows.
+    ioctl(probe->clock, PERF_EVENT_IOC_DISABLE, 0);
     __atomic_store_n(&probe->ring->data_tail, ring_head(probe), __ATOMIC_RELEASE);
     delay = MAX(delay, SAMPLE_DELAY);
     if (probe->delay && probe->delay != delay &&

@@ -8,6 +8,7 @@
 // An open probe adds a little to each of its thread's context switches.
 #define PROBE_IDLE_MAX SECOND
 #define STOP_PATIENCE (100 * MILLISECOND)
+#define SPREAD_MIN (2 * MILLISECOND)
 #define PERF_STACK_MAX (64 * KIB)
 enum { STOPS_PER_GROUP = 64 };
 
@@ -109,8 +110,8 @@ void running_count(struct sampler *sampler, struct sampled_thread *thread, uint3
         // A thread that queues for a processor is mostly seen just after a wake-up. A random delay,
         // which passes only while it runs, keeps the samples from gathering there.
         for (int i = 0; i < 2 && thread->lately.wait > thread->lately.run / 8; i++)
-            delay +=
-                (int64_t)random_below(&sampler->cadence.random, (uint64_t)sampler->plan.period);
+            delay += (int64_t)random_below(&sampler->cadence.random,
+                                           (uint64_t)MAX(sampler->plan.period, SPREAD_MIN));
     }
     thread->owed += count;
     if (!thread->owed || (sampler->plan.stop != STOP_ALWAYS && arm(sampler, thread, delay)))

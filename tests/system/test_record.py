@@ -1,0 +1,214 @@
+"""stackpeek record, against programs that measure their own time."""
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import time
+from collections import Counter
+
+import pytest
+import wire
+from harness import (OTHER_USER, USER, children, counts_of, times_scheduled, wait_parked,
+                     wait_until)
+from profiles import folded, record, record_folded, samples_in
+
+PARTS = "seventy", "twenty", "ten"
+# Of a 400 ms step of phases.c, at 100 Hz.
+STEP = pytest.approx(40, abs=10)
+
+
+def check_split(target, clock, take):
+    """The program's own measurements are the oracle, since a busy machine moves them."""
+    before = counts_of(target)[clock]
+    stacks = take()
+    spent = [after - first for after, first in zip(counts_of(target)[clock], before)]
+    for name, share in zip(PARTS, spent):
+        assert 100 * samples_in(stacks, name) / stacks.total() == pytest.approx(
+            100 * share / sum(spent), abs=3), name
+    return stacks.total(), sum(spent) / 1e9
+
+
+@pytest.mark.parametrize("kinds, cycle, clock, way", [
+    ("ccc", 10000, "wall", "alone"),  # in step with the rate
+    ("csc", 1000, "wall", "daemon"),
+    ("scs", 3000, "wall", "one processor"),
+    ("ccc", 5000, "cpu", "alone"),
+    ("csc", 5000, "cpu", "daemon"),
+    ("csc", 10000, "wall", "without perf"),
+    ("ccs", 10000, "wall", "as its user"),
+])
+def test_a_known_split(request, stackpeek, build, start, denying, kinds, cycle, clock, way):
+    pin = ["taskset", "-c", min(os.sched_getaffinity(0))] if way == "one processor" else []
+    target = start(*pin, build("split.c"), kinds, cycle, user=USER)
+    command = {"daemon": lambda: request.getfixturevalue("daemon").client,
+               "without perf": lambda: stackpeek.under(*denying("perf_event_open")),
+               "as its user": lambda: stackpeek.as_user(USER, caps=["sys_ptrace"]),
+               }.get(way, lambda: stackpeek.under(*pin))()
+    samples, seconds = check_split(target, clock, lambda: record_folded(
+        command, target.pid, "--thread=splitter", "--rate=2000", "--duration=3s",
+        *(["--on-cpu"] if clock == "cpu" else [])))
+    assert samples / 2000 == pytest.approx(seconds, rel=0.15)
+
+
+def test_the_time_of_a_stopped_sampler_is_left_out(stackpeek, build, start):
+    target = start(build("split.c"), "csc", 3000)
+    recorder = start(stackpeek.path, "record", "--no-daemon", target.pid, "--thread=splitter",
+                     "--rate=2000", "--duration=4s", "--format=folded", ready=None,
+                     stderr=subprocess.PIPE)
+
+    def take():
+        time.sleep(0.5)
+        for sign in signal.SIGSTOP, signal.SIGCONT:
+            for helper in children(recorder.pid):
+                os.kill(helper, sign)
+            time.sleep(1)
+        return folded(recorder.stdout.read().decode())
+
+    samples, _ = check_split(target, "wall", take)
+    assert samples == pytest.approx(6000, abs=600)
+    assert float(re.search(r"at ([\d.]+) of 2000 Hz", recorder.stderr.read().decode())[1]) < 1600
+
+
+def test_too_high_a_rate_still_counts_all_the_time(stackpeek, crowd):
+    result = json.loads(record(stackpeek, crowd(2000).pid, "--rate=5000", "--duration=2s",
+                               "--format=json").stdout)["recording"]
+    assert result["rate_reached"] < 2500
+    assert result["samples"] == pytest.approx(2001 * 10000, rel=0.2)
+
+
+def test_a_crowd_is_not_woken(either_way, crowd):
+    target = crowd(500)
+    before = times_scheduled(target.pid)
+    result = json.loads(record(either_way, target.pid, "--duration=1s", "--format=json").stdout)
+    assert times_scheduled(target.pid) == before and target.interrupted() == 0
+    counts = Counter()
+    for stack in result["stacks"]:
+        assert stack["end"] == "complete"
+        counts.update({thread["tid"]: thread["samples"] for thread in stack["threads"]})
+    assert set(counts) == set(before)
+    assert list(set(counts.values())) == [pytest.approx(100, abs=5)]
+
+
+def test_it_follows_dlopen_and_exec(either_way, build):
+    first, second = (build("phases.c", "-shared", "-fPIC", f"-DPLUG={name}")
+                     for name in ("in_first", "in_second"))
+    stacks = record_folded(either_way, "--", build("phases.c"), "load", first, "compute",
+                           "load", second, "exec", build("phases.c", "-no-pie"), "dynamic")
+    assert [samples_in(stacks, "main", name)
+            for name in ("in_first", "compute", "in_second", "dynamic")] == [STEP] * 4
+
+
+def test_a_library_in_the_place_of_another(stackpeek, build):
+    first, second = (build("phases.c", "-shared", "-fPIC", f"-DPLUG={name}")
+                     for name in ("in_first", "in_second"))
+    stacks = record_folded(stackpeek, "--no-source", "--", build("phases.c"), "load", first,
+                           "load", second)
+    assert [samples_in(stacks, name) for name in ("in_first", "in_second")] == [
+        pytest.approx(40, abs=22)] * 2
+
+
+def test_deep_stacks_and_short_threads(stackpeek, build):
+    stacks = record_folded(stackpeek, "--", build("phases.c"), "deep", "churn")
+    assert sum(count for stack, count in stacks.items()
+               if stack.count("deep") == 101 and "main" in stack) == STEP
+    assert samples_in(stacks, "brief_task") + samples_in(stacks, "[ends early: running]") > 15
+
+
+def test_children_are_followed_on_request(either_way, build):
+    command = "--", build("phases.c"), "fork", "fork", "exec", build("phases.c"), "compute"
+    assert samples_in(record_folded(either_way, "--children", *command), "compute") == STEP
+    assert samples_in(record_folded(either_way, *command), "compute") == 0
+
+
+def test_processes_by_name_add_up(stackpeek, build, start, scratch):
+    program = scratch / f"idle{os.getpid()}"
+    program.write_bytes(build("phases.c").read_bytes())
+    program.chmod(0o755)
+    for _ in range(3):
+        wait_parked(start(program, "wait").pid)
+    [count] = record_folded(stackpeek, "--name", program.name, "--duration=500ms").values()
+    assert count == pytest.approx(150, abs=6)
+
+
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_writes_what_there_is(either_way, crowd, start, scratch, sign):
+    terminal, its_end = pty.openpty()
+    recorder = start(either_way.path, "record", *either_way.route, crowd(1).pid, "-o",
+                     scratch / "a.folded", ready=None, stderr=its_end,
+                     env={**os.environ, "TERM": "xterm"})
+    shown = b""
+    while b"Recording: 1 s" not in shown:
+        shown += os.read(terminal, 4096)
+    assert not (scratch / "a.folded").exists()
+    os.killpg(recorder.pid, sign)
+    assert recorder.wait(10) == 0
+    assert samples_in(folded((scratch / "a.folded").read_text()), "park") > 80
+    os.close(terminal)
+    os.close(its_end)
+
+
+def test_without_stops_or_perf_running_time_is_still_counted(stackpeek, build, denying):
+    stacks = record_folded(stackpeek.under(*denying("perf_event_open")), "--stop=never", "--",
+                           build("phases.c"), "compute")
+    assert stacks["phases", "[ends early: running]"] == STEP
+
+
+def test_a_command_is_ended_with_the_recording(stackpeek):
+    result = record(stackpeek, "--duration=200ms", "--", "sh", "-c", "echo $$; exec sleep 100")
+    assert not os.path.exists(f"/proc/{result.stdout.split()[0]}")
+    assert "exited with status 3" in record(stackpeek, "--", "sh", "-c", "exit 3").stderr
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    (["--rate=0", "1"], 2, "from 1 to 5000"),
+    (["--duration=soon", "1"], 2, "takes a duration"),
+    ([], 2, "name a process"),
+    (["--"], 2, "a command must follow"),
+    (["1", "--", "true"], 2, "not both"),
+    (["--", "/nonexistent"], 1, "cannot start /nonexistent: No such file"),
+    (["4194305"], 1, "no such process"),
+    (["-o", "/nonexistent/a.html", "4194305"], 1, "cannot write to /nonexistent/a.html"),
+])
+def test_mistakes(stackpeek, arguments, status, message):
+    result = record(stackpeek, *arguments, status=status)
+    assert message in result.stderr and result.stdout == ""
+
+
+def test_the_stream_on_the_socket(daemon, crowd):
+    pid = crowd(4).pid
+    connection = wire.Connection(daemon.socket)
+    connection.send(wire.request(7, record={"targets": {"pids": [pid]}, "interval_ms": 100}))
+    parts = [connection.receive().process for _ in range(5)]
+    assert len(daemon.client.process(pid)["stacks"]) == 5  # snapshots go on meanwhile
+    connection.send(wire.request(8, cancel={"id": 7, "finish": True}))
+    rest = connection.answer() + connection.answer()
+    assert not any(response.HasField("error") for response in rest)
+    parts += [response.process for response in rest if response.HasField("process")]
+    periods = sum(part.sampling.duration_ns / part.sampling.period_ns for part in parts)
+    assert sum(thread.samples for part in parts for thread in part.threads) == pytest.approx(
+        5 * periods, abs=10)
+    assert b"park" in parts[-2].strings
+    assert wire.error_of(connection.ask(record={"targets": {"pids": [pid]}, "rate_hz": 9999})) == (
+        "BAD_REQUEST", "the rate is too high: the most is 5000 Hz")
+    helpers = len(children(daemon.pid))
+    connection.send(wire.request(9, record={"targets": {"pids": [pid]}}))
+    connection.receive()
+    connection.close()
+    wait_until(lambda: len(children(daemon.pid)) <= helpers)
+
+
+def test_a_grant_covers_a_recording_until_an_exec(start_daemon, build, start, scratch):
+    granted, other = build("phases.c"), build("phases.c", "-no-pie")
+    (scratch / "conf").write_text(f"[grant a]\nuser = {USER}\ntarget_executable = {granted}\n")
+    agent = start_daemon("--config", scratch / "conf").client.as_user(USER)
+    target = start(granted, "wait", "compute", "compute", "compute", "compute", "exec", other,
+                   "deep", user=OTHER_USER)
+    target.stdin.write(b"\n")
+    result = record(agent, target.pid, "--format=json", status=1)
+    assert "no grant lets" in result.stderr and '"compute"' in result.stdout
+    assert '"deep"' not in result.stdout and '"address"' not in result.stdout
+    target = start(granted, "wait", "compute", user=OTHER_USER)
+    target.stdin.write(b"\n")
+    assert samples_in(record_folded(agent, target.pid), "compute") > 10
