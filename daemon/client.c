@@ -266,6 +266,14 @@ void server_admit(struct server *server, int socket) {
     bufferevent_enable(client->stream, EV_READ);
 }
 
+size_t server_client_count(const struct server *server) {
+    size_t count = 0;
+    for (const struct client *client = LIST_FIRST(&server->clients); client;
+         client = LIST_NEXT(client, link))
+        count++;
+    return count;
+}
+
 void server_drop_clients(struct server *server) {
     for (struct client *client = LIST_FIRST(&server->clients), *next; client; client = next) {
         next = LIST_NEXT(client, link);

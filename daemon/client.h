@@ -18,4 +18,5 @@ struct server {
 
 // Takes over a newly accepted socket.
 void server_admit(struct server *server, int socket);
+size_t server_client_count(const struct server *server);
 void server_drop_clients(struct server *server);

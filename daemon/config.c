@@ -4,12 +4,12 @@
 #include <strings.h>
 
 #include "base/buffer.h"
+#include "daemon/dumps.h"
 #include "daemon/ini_file.h"
 #include "model/rights.h"
 
 static const char *const selector_keys[SELECTOR_KEY_COUNT] = {"target_user", "target_executable",
                                                               "target_cgroup", "target_unit"};
-#define SELECTOR_KEYS "target_user, target_executable, target_cgroup or target_unit"
 
 // SELECTOR_KEY_COUNT if it is none.
 static enum selector_key selector_key_of(const char *key) {
@@ -26,14 +26,14 @@ static bool begin_grant(struct config *config, const char *name, struct error *e
     return true;
 }
 
-static bool allow(struct grant *grant, const char *word, struct error *error) {
+static bool allow(unsigned *rights, const char *word, struct error *error) {
     struct buffer known = {0};
     unsigned right = RIGHT_STACKS;
     for (; right < RIGHT_FILES && strcasecmp(word, right_name(right)) != 0; right <<= 1)
         buffer_format(&known, "%s%s", known.count ? ", " : "", right_name(right));
     bool ok =
         right < RIGHT_FILES || fail(error, "\"%s\" is none of %s", word, buffer_string(&known));
-    grant->rights |= ok ? right : 0;
+    *rights |= ok ? right : 0;
     vec_free(&known);
     return ok;
 }
@@ -46,7 +46,7 @@ static bool take_grant_item(struct config *config, const char *key, const char *
     if (strcmp(key, "group") == 0)
         return add_group(&grant->groups, item, error);
     if (strcmp(key, "allow") == 0)
-        return allow(grant, item, error);
+        return allow(&grant->rights, item, error);
     if (selector_key_of(key) < SELECTOR_KEY_COUNT)
         return selector_add(&grant->targets, selector_key_of(key), item, error);
     return fail(error, "unknown key %s; a grant takes user, group, allow, " SELECTOR_KEYS, key);
@@ -60,6 +60,41 @@ static bool end_grant(struct config *config, struct error *error) {
            fail(error, "this grant covers no process: add " SELECTOR_KEYS);
 }
 
+static bool begin_service(struct config *config, const char *name, struct error *error) {
+    return service_begin(&config->services, name, error);
+}
+
+static bool take_service_item(struct config *config, const char *key, const char *item,
+                              struct error *error) {
+    struct service *service = vec_last(&config->services);
+    if (strcmp(key, "allow") == 0)
+        return allow(&service->rights, item, error);
+    if (selector_key_of(key) < SELECTOR_KEY_COUNT)
+        return selector_add(&service->targets, selector_key_of(key), item, error);
+    return service_take(service, key, item, error);
+}
+
+static bool end_service(struct config *config, struct error *error) {
+    return service_check(vec_last(&config->services), error);
+}
+
+static bool begin_dumps(struct config *config, const char *name, struct error *error) {
+    if (*name || config->dumps.limit)
+        return fail(error, "there is one [dumps] for all services, and it has no name");
+    config->dumps.limit = DEFAULT_DUMP_LIMIT;
+    return true;
+}
+
+static bool take_dumps_item(struct config *config, const char *key, const char *item,
+                            struct error *error) {
+    return dump_settings_take(&config->dumps, key, item, error);
+}
+
+static bool end_dumps(struct config *config, struct error *error) {
+    return config->dumps.directory ? dump_directory_check(config->dumps.directory, error)
+                                   : fail(error, "[dumps] needs a directory");
+}
+
 static const struct section_kind {
     const char *name;
     bool (*begin)(struct config *config, const char *name, struct error *error);
@@ -69,6 +104,8 @@ static const struct section_kind {
     bool (*end)(struct config *config, struct error *error);
 } section_kinds[] = {
     {"grant", begin_grant, take_grant_item, end_grant},
+    {"service", begin_service, take_service_item, end_service},
+    {"dumps", begin_dumps, take_dumps_item, end_dumps},
 };
 
 struct loading {
@@ -127,4 +164,7 @@ void config_free(struct config *config) {
         selector_free(&grant->targets);
     }
     vec_free(&config->grants);
+    services_free(&config->services);
+    free(config->dumps.directory);
+    config->dumps = (struct dump_settings){0};
 }

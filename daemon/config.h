@@ -1,7 +1,7 @@
 // The daemon's configuration file. docs/security.md describes it.
 #pragma once
 
-#include "daemon/selector.h"
+#include "daemon/service.h"
 
 // These callers may do this much with those processes.
 struct grant {
@@ -14,6 +14,8 @@ struct grant {
 // A zeroed one grants nothing.
 struct config {
     VEC(struct grant) grants;
+    struct service_list services;
+    struct dump_settings dumps;
 };
 
 // Replaces `config`, unless the file has a mistake.

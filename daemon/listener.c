@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "daemon/systemd.h"
 #include "snapshot/connection.h"
 
 enum { SOCKET_TYPE = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK };
@@ -26,6 +27,9 @@ static bool remove_if_stale(const struct sockaddr_un *address, struct error *err
 }
 
 bool listener_open(struct listener *listener, const char *path, struct error *error) {
+    *listener = (struct listener){0};
+    if (systemd_passed_count())
+        return systemd_take_socket(&listener->fd, error);
     struct sockaddr_un address;
     if (!socket_address(path, &address, error) || !remove_if_stale(&address, error))
         return false;
@@ -42,8 +46,8 @@ bool listener_open(struct listener *listener, const char *path, struct error *er
 
 void listener_close(struct listener *listener) {
     struct stat file;
-    if (lstat(listener->path, &file) == 0 && file.st_ino == listener->file.st_ino &&
-        file.st_dev == listener->file.st_dev)
+    if (listener->path && lstat(listener->path, &file) == 0 &&
+        file.st_ino == listener->file.st_ino && file.st_dev == listener->file.st_dev)
         unlink(listener->path);
     close_fd(&listener->fd);
 }

@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 struct listener {
-    const char *path;
+    const char *path; // NULL if the service manager made it
     int fd;
     struct stat file; // so that only our own socket is removed
 };

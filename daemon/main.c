@@ -7,27 +7,29 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "daemon/client.h"
+#include "daemon/http.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
+#include "daemon/systemd.h"
 #include "snapshot/connection.h"
 
 enum { EXIT_USAGE = 2, CLIENTS_MAX = 8192 };
 
 static const char help[] =
-    "Usage: stackpeekd [--socket PATH] [--config FILE] [--cache-size MIB]\n"
+    "Usage: stackpeekd [--socket PATH] [--config FILE] [--http HOST:PORT] [--cache-size MIB]\n"
     "\n"
     "Serves stackpeek and other clients, for its own user and root. Runs in the foreground.\n"
     "\n"
     "  --socket PATH      where to listen; the default is $STACKPEEK_SOCKET, else\n"
     "                     /run/stackpeek/stackpeek.sock for root and\n"
     "                     $XDG_RUNTIME_DIR/stackpeek.sock for other users\n"
-    "  --config FILE      grants that let other users see stacks; SIGHUP reads it again\n"
+    "  --config FILE      grants for other users, and services to watch; SIGHUP reads it again\n"
+    "  --http HOST:PORT   serve metrics, a health check and the services' profiles\n"
     "  --cache-size MIB   memory that each worker may keep between requests (default 512)\n";
 
 struct settings {
     char *socket;
-    const char *config;
+    const char *config, *http;
     size_t cache_limit;
 };
 
@@ -49,6 +51,8 @@ static size_t parse_cache_size(const char *text) {
 static char *choose_socket(const char *named) {
     if (named && *named)
         return alloc_format("%s", named);
+    if (systemd_passed_count())
+        return NULL;
     char *path = default_socket_path(geteuid() == 0);
     if (!path) {
         log_line("XDG_RUNTIME_DIR is not set, so name a socket with --socket");
@@ -62,17 +66,23 @@ static char *choose_socket(const char *named) {
 
 static struct settings parse_arguments(int count, char **arguments) {
     static const struct option options[] = {
-        {"socket", required_argument, NULL, 's'},     {"config", required_argument, NULL, 'f'},
-        {"cache-size", required_argument, NULL, 'c'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},          {0},
+        {"socket", required_argument, NULL, 's'},
+        {"config", required_argument, NULL, 'f'},
+        {"cache-size", required_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {"http", required_argument, NULL, 'w'},
+        {0},
     };
-    const char *socket = getenv(SOCKET_VARIABLE), *config = NULL;
+    const char *socket = getenv(SOCKET_VARIABLE), *config = NULL, *http = NULL;
     size_t cache_limit = DEFAULT_CACHE_LIMIT;
     for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
         if (option == 's')
             socket = optarg;
         else if (option == 'f')
             config = optarg;
+        else if (option == 'w')
+            http = optarg;
         else if (option == 'c')
             cache_limit = parse_cache_size(optarg);
         else if (option == 'h' || option == 'v')
@@ -84,7 +94,7 @@ static struct settings parse_arguments(int count, char **arguments) {
         log_line("unexpected argument \"%s\"", arguments[optind]);
         exit_with_usage_hint();
     }
-    return (struct settings){choose_socket(socket), config, cache_limit};
+    return (struct settings){choose_socket(socket), config, http, cache_limit};
 }
 
 // Returns how many clients that leaves room for, beside the helper processes' descriptors.
@@ -102,35 +112,53 @@ static void on_connection(struct evconnlistener *acceptor, evutil_socket_t socke
     server_admit(server, socket);
 }
 
-static void on_signal(evutil_socket_t signal, short what, void *context) {
-    (void)what;
-    struct server *server = context;
+static void reload(struct monitor *monitor) {
+    struct server *server = monitor->server;
     struct error error;
-    if (signal != SIGHUP)
-        event_base_loopbreak(server->events);
-    else if (!server->config_path)
-        log_line("nothing to reload: there is no --config file");
-    else if (config_load(&server->config, server->config_path, &error))
-        log_line("reloaded %s", server->config_path);
-    else
-        log_line("%s; the old rules stay", error.message);
+    monitor->has_bad_config = !config_load(&server->config, server->config_path, &error);
+    if (monitor->has_bad_config)
+        return log_line("%s; the old rules stay", error.message);
+    monitor_reconfigure(monitor);
+    log_line("reloaded %s", server->config_path);
 }
 
-static void serve(struct server *server, const struct settings *settings) {
+static void on_signal(evutil_socket_t signal, short what, void *context) {
+    (void)what;
+    struct monitor *monitor = context;
+    if (signal != SIGHUP)
+        event_base_loopbreak(monitor->server->events);
+    else if (!monitor->server->config_path)
+        log_line("nothing to reload: there is no --config file");
+    else
+        reload(monitor);
+}
+
+static _Noreturn void exit_with(const struct error *error) {
+    log_line("%s", error->message);
+    exit(error->code == ERROR_BAD_REQUEST ? EXIT_USAGE : EXIT_FAILURE);
+}
+
+static void serve(struct server *server, struct monitor *monitor, const struct settings *settings) {
     struct listener listener;
     struct error error;
     if ((settings->config && !config_load(&server->config, settings->config, &error)) ||
-        !listener_open(&listener, settings->socket, &error)) {
-        log_line("%s", error.message);
-        exit(EXIT_FAILURE);
-    }
+        !listener_open(&listener, settings->socket, &error))
+        exit_with(&error);
     server->dispatcher = dispatcher_new(server->events, true, settings->cache_limit);
+    monitor_start(monitor, server);
+    if (settings->http && !http_start(monitor, settings->http, &error)) {
+        listener_close(&listener);
+        exit_with(&error);
+    }
     struct evconnlistener *acceptor = evconnlistener_new(server->events, on_connection, server,
                                                          LEV_OPT_CLOSE_ON_EXEC, 0, listener.fd);
-    log_line("listening at %s", settings->socket);
+    log_line("listening at %s", listener.path ?: "the socket from the service manager");
+    systemd_notify("READY=1");
     event_base_dispatch(server->events);
+    systemd_notify("STOPPING=1");
     evconnlistener_free(acceptor);
     listener_close(&listener);
+    monitor_stop(monitor);
     server_drop_clients(server);
     dispatcher_free(server->dispatcher);
     config_free(&server->config);
@@ -145,12 +173,13 @@ int main(int count, char **arguments) {
     if (!server.events)
         return EXIT_FAILURE; // libevent has said why
     signal(SIGPIPE, SIG_IGN);
+    static struct monitor monitor;
     struct event *handlers[COUNT_OF(signals)];
     for (size_t i = 0; i < COUNT_OF(handlers); i++) {
-        handlers[i] = evsignal_new(server.events, signals[i], on_signal, &server);
+        handlers[i] = evsignal_new(server.events, signals[i], on_signal, &monitor);
         event_add(handlers[i], NULL);
     }
-    serve(&server, &settings);
+    serve(&server, &monitor, &settings);
     for (size_t i = 0; i < COUNT_OF(handlers); i++)
         event_free(handlers[i]);
     event_base_free(server.events);

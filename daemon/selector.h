@@ -17,6 +17,8 @@ bool add_group(struct id_list *list, const char *text, struct error *error);
 
 enum selector_key { BY_USER, BY_EXECUTABLE, BY_CGROUP, BY_UNIT, SELECTOR_KEY_COUNT };
 
+#define SELECTOR_KEYS "target_user, target_executable, target_cgroup or target_unit"
+
 // A process belongs if any one item fits it. A zeroed selector is empty.
 struct selector {
     struct id_list users;

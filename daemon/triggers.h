@@ -1,0 +1,40 @@
+// Takes the snapshots that watching calls for, one at a time: to tell a lock from a harmless wait,
+// and to save a problem.
+#pragma once
+
+#include "base/buffer.h"
+#include "daemon/problem.h"
+#include "daemon/watch.h"
+#include "snapshot/dispatcher.h"
+
+struct service_counts {
+    uint64_t problems[TRIGGER_COUNT], dumps[TRIGGER_COUNT];
+    uint64_t dump_failures, snapshots, snapshot_failures;
+};
+
+// Zero it, then set the first two and call triggers_restart.
+struct triggers {
+    struct watcher *watcher;
+    struct dispatcher *dispatcher;
+    struct service_counts *counts; // by the index of the service
+    double allowance;              // of snapshots
+    size_t turn;
+    // The snapshot under way.
+    struct order *order;
+    struct dump_writer *writer;
+    struct buffer answer;
+    struct {
+        pid_t pid;
+        size_t service;
+        int64_t time;
+        bool is_dump, is_stale;
+        struct problem problem;
+    } task;
+};
+
+// For a configuration that is new.
+void triggers_restart(struct triggers *triggers);
+void triggers_free(struct triggers *triggers);
+
+// For watcher.hook.
+void triggers_after_round(void *triggers);
