@@ -15,7 +15,6 @@ sources += files(
   'live/host_' + host_name + '.c',
   'live/findings.c',
   'live/holders.c',
-  'live/host_x86_64.c',
   'live/identity.c',
   'live/ladder.c',
   'live/libunwind.c',
