@@ -1,3 +1,9 @@
+static_parts = []
+if get_option('zydis_archive') != ''
+  static_parts = declare_dependency(sources: files('../packaging/static_loader.c'),
+    link_args: ['-static-pie', get_option('zydis_archive')])
+endif
+
 stackpeek = executable('stackpeek',
   'cli.c',
   'dap/adapter.c',
@@ -23,4 +29,4 @@ stackpeek = executable('stackpeek',
   'symbolize.c',
   'top.c',
   'top_rows.c',
-  dependencies: core_dep, install: true)
+  dependencies: [core_dep, static_parts], install: true)

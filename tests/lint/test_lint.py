@@ -31,7 +31,7 @@ def test_clang_format():
 
 
 def test_shellcheck():
-    run("shellcheck", "-x", *{*tracked("*.sh"), *scripts(b"sh")}, cwd=ROOT)
+    run("shellcheck", "-x", *{*tracked("*.sh", "*.bash"), *scripts(b"sh")}, cwd=ROOT)
 
 
 def test_flake8():
