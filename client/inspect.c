@@ -3,6 +3,7 @@
 #include "client/opened_file.h"
 #include "report/inspect_cfi.h"
 #include "report/inspect_go.h"
+#include "report/inspect_windows.h"
 
 static void inspect_file(struct opened_file *file, struct inspection *inspection) {
     switch (file->kind) {
@@ -14,18 +15,29 @@ static void inspect_file(struct opened_file *file, struct inspection *inspection
     case FILE_GO_OBJECTS:
         inspect_go_objects(file->go_objects, inspection);
         break;
+    case FILE_PE:
+        inspect_pe(file->module, &file->origin, inspection);
+        break;
+    case FILE_PDB:
+        inspect_pdb(file->pdb, inspection);
+        break;
     }
 }
 
 int command_inspect(int count, char **arguments) {
-    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    next_option(count, arguments, "", options);
+    static const struct option options[] = {
+        {"debug-dir", required_argument, NULL, 256}, {"help", no_argument, NULL, 'h'}, {0}};
+    struct text_list debug_dirs = {0};
+    while (next_option(count, arguments, "", options) != -1)
+        add_debug_dir(&debug_dirs, optarg);
     if (optind == count)
         usage_error("inspect needs a file");
     const char *path = arguments[optind++];
     struct opened_file file;
-    if (!opened_file_open(&file, path, (struct text_list){0}))
+    if (!opened_file_open(&file, path, debug_dirs)) {
+        text_list_free(&debug_dirs);
         return EXIT_UNREADABLE;
+    }
     struct output output = standard_output();
     struct inspection inspection = {&output, {arguments + optind, (size_t)(count - optind)}};
     inspect_file(&file, &inspection);
@@ -37,5 +49,6 @@ int command_inspect(int count, char **arguments) {
         complain("%s: no function %s", path,
                  inspection.wanted.count ? "has such a name" : "has unwind rules");
     opened_file_close(&file);
+    text_list_free(&debug_dirs);
     return ok && !is_missing ? 0 : EXIT_UNREADABLE;
 }

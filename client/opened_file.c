@@ -1,21 +1,13 @@
 #include "client/opened_file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "client/cli.h"
+#include "pdb/pdb.h"
+#include "pe/file.h"
 #include "symbolize/go.h"
 #include "symbolize/symbolize.h"
-
-// Nothing if it is no regular file.
-static struct bytes map_contents(int fd) {
-    struct stat status;
-    if (fstat(fd, &status) || !S_ISREG(status.st_mode))
-        return (struct bytes){0};
-    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    return data == MAP_FAILED ? (struct bytes){0} : (struct bytes){data, (size_t)status.st_size};
-}
+#include "symbolize/windows.h"
 
 static bool open_elf(struct opened_file *file, int fd, struct error *error) {
     struct image *image = image_open(fd, error);
@@ -31,10 +23,18 @@ static bool open_elf(struct opened_file *file, int fd, struct error *error) {
 }
 
 static bool open_by_kind(struct opened_file *file, int fd, struct error *error) {
-    file->contents = map_contents(fd);
+    file->contents = map_file(fd);
     if (go_is_object_file(file->contents)) {
         file->kind = FILE_GO_OBJECTS;
         return (file->go_objects = go_objects_open(file->contents, error));
+    }
+    if (is_pdb_file(file->contents)) {
+        file->kind = FILE_PDB;
+        return (file->pdb = pdb_open(file->contents, error));
+    }
+    if (is_pe_file(file->contents)) {
+        file->kind = FILE_PE;
+        return (file->module = module_open_pe(fd, error));
     }
     file->kind = FILE_ELF;
     return open_elf(file, fd, error);
@@ -59,12 +59,15 @@ bool opened_file_open(struct opened_file *file, const char *path, struct text_li
 
 struct source_frames opened_file_symbolize(struct opened_file *file, uint64_t address,
                                            bool with_source) {
-    if (file->kind == FILE_ELF)
+    if (file->module)
         return symbolize(file->module, &file->origin, address, with_source);
     file->frames.count = 0;
     arena_free(&file->arena);
-    go_symbolize(go_objects_code(file->go_objects), address, with_source, &file->arena,
-                 &file->frames);
+    if (file->pdb)
+        pdb_symbolize(file->pdb, address, with_source, &file->arena, &file->frames);
+    else
+        go_symbolize(go_objects_code(file->go_objects), address, with_source, &file->arena,
+                     &file->frames);
     return (struct source_frames){file->frames.items, file->frames.count};
 }
 
@@ -78,10 +81,12 @@ void opened_file_close(struct opened_file *file) {
         tell(file, file->module->note);
         tell(file, file->module->go_problem);
     }
+    if (file->pdb)
+        tell(file, file->pdb->problem);
     module_free(file->module);
     go_objects_free(file->go_objects);
-    if (file->contents.size)
-        munmap((void *)file->contents.data, file->contents.size);
+    pdb_free(file->pdb);
+    unmap_file(file->contents);
     vec_free(&file->frames);
     arena_free(&file->arena);
     free((char *)file->origin.path);

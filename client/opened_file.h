@@ -5,14 +5,15 @@
 #include "module/module.h"
 #include "target/local_files.h"
 
-enum file_kind { FILE_ELF, FILE_GO_OBJECTS };
+enum file_kind { FILE_ELF, FILE_GO_OBJECTS, FILE_PE, FILE_PDB };
 
 // It may not move once opened.
 struct opened_file {
     enum file_kind kind;
     struct bytes contents;
-    struct module *module;         // for FILE_ELF
+    struct module *module;         // for FILE_ELF and FILE_PE
     struct go_objects *go_objects; // for FILE_GO_OBJECTS
+    struct pdb *pdb;               // for FILE_PDB
     struct module_origin origin;
     struct local_files files;
     struct source_frame_list frames; // the last answer, where no module keeps it

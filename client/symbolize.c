@@ -79,6 +79,8 @@ static void answer_input(struct job *job) {
 
 static void fetch_debug_file(struct opened_file *file, int64_t timeout,
                              struct text_list *debug_dirs) {
+    if (file->kind != FILE_ELF)
+        return;
     struct buffer id = {0};
     buffer_hex(&id, file->module->image->build_id);
     if (id.count && !module_debuginfo(file->module, &file->origin) &&

@@ -48,12 +48,21 @@ def addresses(process):
             for tid, thread in threads(process).items()}
 
 
-def llvm_symbolizer(path, offsets):
+def llvm_symbolizer(path, offsets, program="llvm-symbolizer"):
     """For each offset a list of (function, file, line), innermost first."""
-    output = run("llvm-symbolizer", "--output-style=JSON", "--no-demangle", f"--obj={path}",
+    output = run(program, "--output-style=JSON", "--no-demangle", f"--obj={path}",
                  input="".join(f"{offset:#x}\n" for offset in offsets)).stdout
     return [[(frame["FunctionName"], frame["FileName"], frame["Line"])
              for frame in json.loads(line)["Symbol"]] for line in output.splitlines()]
+
+
+def symbolized(stackpeek, program, offsets, *options):
+    """The same from us."""
+    result = stackpeek("symbolize", "--format=json", *options, program,
+                       input=" ".join(map(hex, offsets)))
+    assert not result.stderr
+    return [[(frame.get("function"), frame.get("file", ""), frame.get("line", 0))
+             for frame in entry["frames"]] for entry in json.loads(result.stdout)["addresses"]]
 
 
 def source_frames(process):

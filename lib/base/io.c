@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -25,6 +27,19 @@ bool read_file_at(int directory, const char *path, struct buffer *out) {
     bool ok = fd >= 0 && read_to_end(fd, out);
     close_fd(&fd);
     return ok;
+}
+
+struct bytes map_file(int fd) {
+    struct stat status;
+    if (fstat(fd, &status) || !S_ISREG(status.st_mode))
+        return (struct bytes){0};
+    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    return data == MAP_FAILED ? (struct bytes){0} : (struct bytes){data, (size_t)status.st_size};
+}
+
+void unmap_file(struct bytes file) {
+    if (file.size)
+        munmap((void *)file.data, file.size);
 }
 
 bool write_all(int fd, const void *data, size_t size) {

@@ -12,6 +12,10 @@ bool read_to_end(int fd, struct buffer *out);
 bool read_file_at(int directory, const char *path, struct buffer *out);
 bool write_all(int fd, const void *data, size_t size);
 
+// The whole file, read-only. Nothing if it is empty or no regular file.
+struct bytes map_file(int fd);
+void unmap_file(struct bytes file);
+
 // Sends all of `parts`, which it uses up, and `fds` with their first byte. Never raises SIGPIPE.
 bool socket_send(int socket, struct iovec *parts, size_t part_count, const int *fds,
                  size_t fd_count);

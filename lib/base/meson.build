@@ -9,4 +9,5 @@ sources += files(
   'io.c',
   'map.c',
   'parallel.c',
+  'ranges.c',
 )

@@ -1,3 +1,4 @@
 sources += files(
   'demangle.c',
+  'msvc.c',
 )

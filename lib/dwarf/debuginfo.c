@@ -51,7 +51,7 @@ static void read_aranges(struct debuginfo *info) {
         Dwarf_Word length;
         Dwarf_Off die;
         if (dwarf_getarangeinfo(dwarf_onearange(aranges, i), &start, &length, &die) == 0)
-            code_ranges_add(&info->unit_ranges, info->bounds, start, start + length, die);
+            add_kept_range(&info->unit_ranges, info->bounds, start, start + length, die);
     }
     code_ranges_sort(&info->unit_ranges);
 }

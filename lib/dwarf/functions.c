@@ -9,7 +9,7 @@ bool add_die_ranges(struct code_ranges *ranges, struct code_bounds bounds, Dwarf
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &list_base, &start, &end)) > 0;) {
         // Where a unit has a base, compilers write each list relative to it or give it its own.
         uint64_t missing = base && !list_base && dwarf_hasattr(die, DW_AT_ranges) ? base : 0;
-        has_any |= code_ranges_add(ranges, bounds, start + missing, end + missing, owner);
+        has_any |= add_kept_range(ranges, bounds, start + missing, end + missing, owner);
     }
     return has_any;
 }
@@ -76,8 +76,7 @@ static void list_calls(struct function_table *table, Dwarf_Die parent, int depth
 }
 
 static struct code_ranges calls_in(const struct function_table *table, const struct scope *scope) {
-    return (struct code_ranges){scope->call_count ? table->calls.items + scope->first_call : NULL,
-                                scope->call_count};
+    return code_ranges_part(&table->calls, scope->first_call, scope->call_count);
 }
 
 // Moves to the DIE that this one is an instance or the definition of.

@@ -1,7 +1,7 @@
 // The functions of one unit, and the calls that were inlined into them.
 #pragma once
 
-#include "dwarf/ranges.h"
+#include "dwarf/bounds.h"
 #include "dwarf/reader.h"
 
 enum { NESTING_MAX = 512 };

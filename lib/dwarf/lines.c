@@ -151,8 +151,8 @@ static void begin_sequence(struct line_program *program) {
 static void end_sequence(struct line_program *program) {
     struct line_table *table = program->table;
     size_t first = program->first_row, count = table->rows.count - first;
-    if (count && code_ranges_add(&table->ranges, program->bounds, table->rows.items[first].address,
-                                 program->row.address, table->sequences.count))
+    if (count && add_kept_range(&table->ranges, program->bounds, table->rows.items[first].address,
+                                program->row.address, table->sequences.count))
         vec_push(&table->sequences, {first, count});
     else
         table->rows.count = first;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "dwarf/ranges.h"
+#include "dwarf/bounds.h"
 #include "dwarf/sections.h"
 
 struct line_row {

@@ -1,10 +1,10 @@
 sources += files(
+  'bounds.c',
   'call_site.c',
   'debuginfo.c',
   'functions.c',
   'lines.c',
   'location.c',
-  'ranges.c',
   'reader.c',
   'sections.c',
   'split.c',

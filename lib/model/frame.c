@@ -5,7 +5,7 @@ const char *frame_method_name(enum frame_method method) {
         [METHOD_REGISTERS] = "registers",         [METHOD_CFI] = "cfi",
         [METHOD_FRAME_POINTER] = "frame_pointer", [METHOD_BAD_CALL] = "bad_call",
         [METHOD_LIBUNWIND] = "libunwind",         [METHOD_CODE] = "code",
-        [METHOD_GO_TABLE] = "go_table",
+        [METHOD_GO_TABLE] = "go_table",           [METHOD_PE_TABLE] = "pe_table",
     };
     return names[method];
 }

@@ -12,6 +12,7 @@ enum frame_method {
     METHOD_LIBUNWIND,
     METHOD_CODE,     // the callee's frame size, worked out from its instructions
     METHOD_GO_TABLE, // the callee's frame size, from Go's function table
+    METHOD_PE_TABLE, // the callee's Windows unwind information
     METHOD_COUNT,
 };
 

@@ -117,14 +117,25 @@ static bool find_bias(const struct image *image, const struct mapping *mapping, 
     return best;
 }
 
+// Wine maps a PE file's header at its base, and copies most sections into anonymous memory.
+static void place_pe(const struct address_space *space, struct module *module,
+                     const struct mapping *first, struct loaded_module *loaded) {
+    if (first->offset || module->image->arch != space->target->arch)
+        return;
+    loaded->module = module;
+    loaded->bias = first->start;
+}
+
 static void open_module(struct address_space *space, const struct mapping *mapping,
                         const struct mapping *first, struct loaded_module *loaded) {
     int fd = mapping->inode ? space->target->open_mapping(space->target, mapping) : -1;
     if (fd >= 0) {
         struct module *module = module_cache_get(space->cache, fd, space->search_key);
         close_fd(&fd);
-        if (module && module->image->arch == space->target->arch &&
-            find_bias(module->image, mapping, &loaded->bias))
+        if (module && module->pe)
+            place_pe(space, module, first, loaded);
+        else if (module && module->image->arch == space->target->arch &&
+                 find_bias(module->image, mapping, &loaded->bias))
             loaded->module = module;
         return;
     }
@@ -164,7 +175,7 @@ static bool has_code_at(const struct loaded_module *loaded, uint64_t address) {
 // The hole may be in a few pieces, and have gaps around it.
 static struct loaded_module *owner_of_hole(struct address_space *space, const struct mapping *hole,
                                            uint64_t address) {
-    enum { PIECES_MAX = 4 };
+    enum { PIECES_MAX = 8 };
     const struct mapping *all = space->mappings.all.items;
     for (ptrdiff_t step = -1; step <= 1; step += 2)
         for (ptrdiff_t i = 1; i <= PIECES_MAX; i++) {

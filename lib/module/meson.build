@@ -3,5 +3,6 @@ sources += files(
   'debug_file.c',
   'module.c',
   'module_cache.c',
+  'pdb_file.c',
   'search.c',
 )

@@ -6,6 +6,9 @@
 #include "go/binary.h"
 #include "model/snapshot.h"
 #include "module/debug_file.h"
+#include "module/pdb_file.h"
+#include "pdb/pdb.h"
+#include "pe/symbols.h"
 
 #define SEARCH_AGAIN_AFTER (2 * SECOND)
 
@@ -20,6 +23,17 @@ struct module *module_new(struct image *image, uint64_t memory_bias) {
     return module;
 }
 
+struct module *module_open_pe(int fd, struct error *error) {
+    struct bytes file = map_file(fd);
+    struct pe_file *pe = pe_open(file, true, error);
+    if (!pe)
+        return NULL;
+    struct module *module = NEW(struct module);
+    module->pe = pe;
+    module->image = pe->image;
+    return module;
+}
+
 void module_free(struct module *module) {
     if (!module)
         return;
@@ -30,6 +44,10 @@ void module_free(struct module *module) {
     symbol_table_free(module->embedded_symbols);
     cfi_table_free(module->eh_frame);
     cfi_table_free(module->debug_frame);
+    pdb_free(module->pdb);
+    unmap_file(module->pdb_file);
+    pe_symbols_free(module->pe_symbols);
+    pe_free(module->pe);
     image_free(module->debug_file);
     image_free(module->shared_debug_file);
     image_free(module->embedded_debug_file);
@@ -52,7 +70,10 @@ static void keep_note(struct module *module, const struct error *problem) {
 static void search(struct module *module, const struct module_origin *origin) {
     struct error problem = {0};
     module->searched_at = clock_now();
-    module->debug_file = find_debug_file(module->image, origin, &problem);
+    if (module->pe)
+        find_pdb(module, origin, &problem);
+    else
+        module->debug_file = find_debug_file(module->image, origin, &problem);
     keep_note(module, &problem);
 }
 
@@ -71,17 +92,18 @@ static bool find_shared(struct module *module, const struct module_origin *origi
                                                         &module->shared_debug_file, &problem);
     if (module->lacks_shared_file)
         module->searched_at = clock_now();
-    keep_note(module, &problem);
+    if (!module->pe) // whose note is about its PDB
+        keep_note(module, &problem);
     return !module->lacks_shared_file;
 }
 
 static bool find_what_was_missing(struct module *module, const struct module_origin *origin) {
     if (module->lacks_shared_file)
         return find_shared(module, origin);
-    if (module->debug_file || image_has_debuginfo(module->image))
+    if (module->debug_file || module->pdb || image_has_debuginfo(module->image))
         return false;
     search(module, origin);
-    return module->debug_file;
+    return module->debug_file || module->pdb;
 }
 
 void module_search_again(struct module *module, const struct module_origin *origin) {
@@ -166,6 +188,18 @@ struct debuginfo *module_debuginfo(struct module *module, const struct module_or
     return module->debuginfo;
 }
 
+struct pdb *module_pdb(struct module *module, const struct module_origin *origin) {
+    if (!module->searched_at)
+        search(module, origin);
+    return module->pdb;
+}
+
+const struct pe_symbols *module_pe_symbols(struct module *module) {
+    if (!module->pe_symbols)
+        module->pe_symbols = pe_symbols_new(module->pe);
+    return module->pe_symbols;
+}
+
 void module_source_frames(struct module *module, const struct module_origin *origin,
                           uint64_t address, struct source_frame_list *frames) {
     if (!module_debuginfo(module, origin))
@@ -204,8 +238,8 @@ uint32_t module_contents(struct module *module, const struct module_origin *orig
 size_t module_size(const struct module *module) {
     size_t slots = module->names[0].capacity + module->names[1].capacity;
     return module->arena.total + slots * sizeof(struct map_slot) +
-           debuginfo_size(module->debuginfo) + code_analysis_size(module->code) +
-           symbol_table_count(module->symbols) * 5 +
+           debuginfo_size(module->debuginfo) + pdb_size(module->pdb) +
+           code_analysis_size(module->code) + symbol_table_count(module->symbols) * 5 +
            (module->image->is_mapped ? 0 : module->image->file.size) +
            (module->embedded_debug_file ? module->embedded_debug_file->file.size : 0);
 }

@@ -25,6 +25,12 @@ struct module {
     const char *go_problem; // ...or this says why its tables cannot be used
     bool has_tried_debug_frame, has_tried_symbols, has_tried_debuginfo;
 
+    // Only for a PE file, whose `image` stands in for an ELF file's.
+    struct pe_file *pe;
+    struct pe_symbols *pe_symbols;
+    struct pdb *pdb;
+    struct bytes pdb_file;
+
     // Kept by the symbolizer: address to source_frames, without and with source.
     struct map names[2];
     struct map variables; // address to symbol, which has no name if there is none
@@ -39,6 +45,8 @@ struct module_origin {
 
 // Takes over the image.
 struct module *module_new(struct image *image, uint64_t memory_bias);
+// `fd` stays the caller's. NULL on failure.
+struct module *module_open_pe(int fd, struct error *error);
 void module_free(struct module *module);
 
 bool module_find_fde(struct module *module, const struct module_origin *origin, uint64_t address,
@@ -50,6 +58,9 @@ bool module_find_variable(struct module *module, const struct module_origin *ori
 struct code_analysis *module_code(struct module *module, const struct module_origin *origin);
 // NULL if there is none.
 struct debuginfo *module_debuginfo(struct module *module, const struct module_origin *origin);
+// These two are for a PE file. The PDB is NULL if there is none.
+struct pdb *module_pdb(struct module *module, const struct module_origin *origin);
+const struct pe_symbols *module_pe_symbols(struct module *module);
 // Appends what the debug information says of `address`, as debuginfo_frames does.
 void module_source_frames(struct module *module, const struct module_origin *origin,
                           uint64_t address, struct source_frame_list *frames);

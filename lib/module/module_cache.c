@@ -19,7 +19,7 @@ struct module *module_cache_get(struct module_cache *cache, int fd, uint64_t sea
     uint32_t index = intern(&cache->keys, key, sizeof key);
     if (index == cache->modules.count) {
         struct image *image = image_open(fd, NULL);
-        vec_push(&cache->modules, image ? module_new(image, 0) : NULL);
+        vec_push(&cache->modules, image ? module_new(image, 0) : module_open_pe(fd, NULL));
     }
     return cache->modules.items[index];
 }

@@ -7,7 +7,7 @@
 
 struct module_cache {
     struct intern_table keys;
-    VEC(struct module *) modules; // by key; NULL for a file that is not a usable ELF file
+    VEC(struct module *) modules; // by key; NULL for a file that is not a usable ELF or PE file
 };
 
 // The module in the file `fd`, which stays the caller's; NULL if it is not one. The cache owns it.

@@ -47,6 +47,10 @@ static bool write_row(void *context, const struct cfi_row *row) {
     return true;
 }
 
+void inspect_row(struct buffer *out, const struct arch *arch, const struct cfi_row *row) {
+    write_row(&(struct listing){out, arch}, row);
+}
+
 static bool is_go(const struct module *module, uint64_t address) {
     struct go_function function;
     return module->go && go_function_at(&module->go->table.code, address, &function) == GO_FOUND;

@@ -8,6 +8,7 @@ sources += files(
   'inspect.c',
   'inspect_cfi.c',
   'inspect_go.c',
+  'inspect_windows.c',
   'json.c',
   'json_goroutines.c',
   'json_profile.c',

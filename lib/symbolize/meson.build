@@ -2,4 +2,5 @@ sources += files(
   'go.c',
   'perf_map.c',
   'symbolize.c',
+  'windows.c',
 )

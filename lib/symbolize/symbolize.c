@@ -3,6 +3,7 @@
 #include "demangle/demangle.h"
 #include "go/binary.h"
 #include "symbolize/go.h"
+#include "symbolize/windows.h"
 
 // A symbol without a size names the code that the FDE starting at it covers.
 static const char *symbol_name(struct module *module, const struct module_origin *origin,
@@ -19,6 +20,8 @@ static const char *symbol_name(struct module *module, const struct module_origin
 
 static void find_frames(struct module *module, const struct module_origin *origin, uint64_t address,
                         bool with_source, struct source_frame_list *frames) {
+    if (module->pe)
+        return pe_symbolize(module, origin, address, with_source, frames);
     if (module->go &&
         go_symbolize(&module->go->table.code, address, with_source, &module->arena, frames))
         return;

@@ -5,5 +5,6 @@ sources += files(
   'step_code.c',
   'step_frame_pointer.c',
   'step_go.c',
+  'step_pe.c',
   'walk.c',
 )

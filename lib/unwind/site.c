@@ -80,7 +80,9 @@ const struct site *site_of(struct unwinder *unwinder, const struct frame *frame)
                                                                               : &no_code;
     site = ARENA_NEW(&unwinder->arena, struct site, 1);
     *site = (struct site){.loaded = loaded, .is_code = true};
-    if (!loaded->module->go || !examine_go(unwinder, frame, site))
+    if (loaded->module->pe)
+        examine_pe(unwinder, frame, site);
+    else if (!loaded->module->go || !examine_go(unwinder, frame, site))
         examine(unwinder, frame, site);
     map_put_pointer(&unwinder->sites, key, site);
     return site;

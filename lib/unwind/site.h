@@ -4,11 +4,13 @@
 #include "cfi/recipe.h"
 #include "module/address_space.h"
 #include "unwind/step_go.h"
+#include "unwind/step_pe.h"
 
 struct site {
     struct loaded_module *loaded;    // NULL outside any module
     const struct cfi_recipe *recipe; // NULL without CFI
     const struct go_rule *go;        // NULL outside Go; there the recipe comes from its table
+    uint8_t pe_role;                 // enum pe_role
     bool is_code;
     bool has_damaged_cfi;
     // A return address that no call pushed: it is the start of the function that ends a fiber.

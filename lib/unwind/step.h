@@ -40,6 +40,7 @@ static inline uint64_t step_strip(const struct step *step, uint64_t address) {
 }
 
 enum step_result step_by_go(struct step *step);
+enum step_result step_by_pe(struct step *step);
 enum step_result step_by_cfi(struct step *step);
 enum step_result step_by_bad_call(struct step *step);
 enum step_result step_by_code(struct step *step);

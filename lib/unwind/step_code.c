@@ -36,7 +36,7 @@ static bool can_be_returned_to(struct unwinder *unwinder, uint64_t address) {
     struct frame frame = {address, .is_return_address = true};
     const struct site *site = site_of(unwinder, &frame);
     const struct cfi_recipe *recipe = site->recipe;
-    if (!recipe && site->loaded)
+    if (!recipe && site->loaded && !site->pe_role)
         recipe = code_site_of(unwinder, &frame, site)->recipe;
     return site->is_planted || (recipe && recipe->is_signal_frame);
 }

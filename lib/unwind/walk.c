@@ -31,7 +31,7 @@ static bool trail_extend(struct trail *trail, uint64_t sp, bool may_stay, bool m
 
 static enum step_result take_step(struct step *step) {
     static enum step_result (*const ways[])(struct step *) = {
-        step_by_go, step_by_cfi, step_by_bad_call, step_by_code, step_by_frame_pointer};
+        step_by_go, step_by_pe, step_by_cfi, step_by_bad_call, step_by_code, step_by_frame_pointer};
     enum step_result result = STEP_DECLINED;
     step->caller_was_interrupted = step->was_injected = step->changes_stack = false;
     for (size_t i = 0; i < COUNT_OF(ways) && result == STEP_DECLINED; i++)

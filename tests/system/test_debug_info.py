@@ -1,5 +1,4 @@
 """Every way to store debug information, against the source and llvm-symbolizer."""
-import json
 import os
 import re
 import shutil
@@ -10,7 +9,7 @@ import pytest
 from harness import TARGETS, functions, has_chain, run, wait_until
 from nest import (NEST, assert_names_only, assert_source, by_build_id, look, place,
                   split_debug_file)
-from oracles import llvm_symbolizer
+from oracles import llvm_symbolizer, symbolized
 
 COMPILERS = ["gcc", "clang"]
 VERSIONS = ["-gdwarf-4", "-gdwarf-5"]
@@ -24,14 +23,6 @@ def code_addresses(program, most=4000):
     return every[::len(every) // most + 1]
 
 
-def symbolize(stackpeek, program, offsets, *options):
-    result = stackpeek("symbolize", "--format=json", *options, program,
-                       input=" ".join(map(hex, offsets)))
-    assert not result.stderr
-    return [[(frame.get("function"), frame.get("file", ""), frame.get("line", 0))
-             for frame in entry["frames"]] for entry in json.loads(result.stdout)["addresses"]]
-
-
 def places(frames):
     return [(os.path.normpath(file), line) if line else None for _, file, line in frames]
 
@@ -39,7 +30,7 @@ def places(frames):
 def assert_agrees(stackpeek, program, reference=None):
     """`reference` is the same code with its debug information in one piece."""
     offsets = code_addresses(program)
-    ours = symbolize(stackpeek, program, offsets)
+    ours = symbolized(stackpeek, program, offsets)
     assert max(map(len, ours)) >= 3
     for offset, our, their in zip(offsets, ours, llvm_symbolizer(reference or program, offsets)):
         assert places(our) == places(their), hex(offset)
@@ -210,7 +201,7 @@ def test_lines_of_a_dropped_function(stackpeek, build, scratch, linker, version)
     flags = version, "-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}"
     program, without = build(source, *flags), build("nest.c", *flags)
     assert "dropped" not in run("nm", program).stdout
-    ours = symbolize(stackpeek, program, code_addresses(program))
+    ours = symbolized(stackpeek, program, code_addresses(program))
     theirs = llvm_symbolizer(without, code_addresses(without))
     assert list(map(places, ours)) == list(map(places, theirs))
 

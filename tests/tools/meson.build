@@ -2,6 +2,7 @@
 foreach name : [
   'frame_sizes',
   'cfi_rows',
+  'pe_rows',
   'single_step',
 ]
   executable(name, name + '.c', dependencies: core_dep)

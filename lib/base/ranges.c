@@ -1,22 +1,9 @@
-#include "dwarf/ranges.h"
+#include "base/ranges.h"
 
-// By sections, because a segment with code may start at zero.
-struct code_bounds code_bounds_of(const struct image *image) {
-    struct code_bounds bounds = {UINT64_MAX, 0};
-    vec_each (section, &image->sections)
-        if (section->flags & SHF_EXECINSTR && section->size) {
-            bounds.low = MIN(bounds.low, section->address);
-            bounds.high = MAX(bounds.high, section->address + section->size);
-        }
-    return bounds;
-}
-
-bool code_ranges_add(struct code_ranges *ranges, struct code_bounds bounds, uint64_t start,
-                     uint64_t end, uint64_t owner) {
-    if (start < bounds.low || start >= bounds.high || start >= end)
-        return false;
-    vec_push(ranges, {start, end, end, owner});
-    return true;
+bool code_ranges_add(struct code_ranges *ranges, uint64_t start, uint64_t end, uint64_t owner) {
+    if (start < end)
+        vec_push(ranges, {start, end, end, owner});
+    return start < end;
 }
 
 // Every unit that compiled a template or an inline function claims the copy that the linker kept.
@@ -27,7 +14,12 @@ static int by_start(const void *left, const void *right) {
 }
 
 void code_ranges_sort(struct code_ranges *ranges) {
-    vec_sort(ranges, by_start);
+    size_t in_order = 1;
+    while (in_order < ranges->count &&
+           by_start(&ranges->items[in_order - 1], &ranges->items[in_order]) <= 0)
+        in_order++;
+    if (in_order < ranges->count)
+        vec_sort(ranges, by_start);
     for (size_t i = 1; i < ranges->count; i++)
         ranges->items[i].reach = MAX(ranges->items[i].end, ranges->items[i - 1].reach);
 }

@@ -1,0 +1,59 @@
+#include "module/pdb_file.h"
+
+#include "dwarf/debuginfo.h"
+#include "module/search.h"
+#include "pdb/pdb.h"
+#include "pe/file.h"
+
+struct pdb_search {
+    struct search search;
+    struct module *module;
+    struct bytes guid;
+    uint32_t age;
+};
+
+static bool belongs(const struct pdb_search *wanted, const struct pdb *pdb, struct error *why_not) {
+    if (!bytes_equal(wanted->guid, (struct bytes){pdb->index.guid, PDB_GUID_SIZE}))
+        return fail(why_not, "its GUID differs, so it is from another build");
+    return pdb->index.age == wanted->age ||
+           fail(why_not, "its age is %u and not %u, so it is from another build", pdb->index.age,
+                wanted->age);
+}
+
+static bool accept_pdb(struct search *search, int fd, struct error *why_not) {
+    struct pdb_search *wanted = CONTAINER_OF(search, struct pdb_search, search);
+    struct bytes file = map_file(fd);
+    struct pdb *pdb = pdb_open(file, why_not);
+    if (pdb && belongs(wanted, pdb, why_not)) {
+        wanted->module->pdb = pdb;
+        wanted->module->pdb_file = file;
+        return true;
+    }
+    pdb_free(pdb);
+    unmap_file(file);
+    return false;
+}
+
+// A symbol store has NAME/KEY/NAME, where the key is the GUID and the age.
+static void search_stores(struct pdb_search *wanted, const char *name) {
+    char guid[PDB_GUID_TEXT_SIZE];
+    pdb_guid_text(wanted->guid.data, guid);
+    search_path(&wanted->search, PATH_IN_DEBUG_DIR, "%s/%s%X/%s", name, guid, wanted->age, name);
+}
+
+void find_pdb(struct module *module, const struct module_origin *origin, struct error *problem) {
+    const char *path = module->pe->pdb_path;
+    if (!path)
+        return;
+    struct cursor identity = cursor_at(module->image->build_id, 0);
+    struct pdb_search wanted = {{origin, accept_pdb, problem}, module};
+    wanted.guid = cursor_bytes(&identity, PDB_GUID_SIZE);
+    wanted.age = cursor_u32(&identity);
+    const char *name = path_base(strrchr(path, '\\') ? strrchr(path, '\\') + 1 : path);
+    search_name(&wanted.search, name);
+    search_stores(&wanted, name);
+    if (*path == '/') // it was linked on Linux
+        search_path(&wanted.search, PATH_IN_TARGET, "%s", path);
+    if (!module->pdb && !*problem->message && !image_has_debuginfo(module->image))
+        error_set(problem, ERROR_OTHER, "%s is neither beside it nor in a --debug-dir", name);
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'epilogue.c',
+  'file.c',
+  'functions.c',
+  'symbols.c',
+  'unwind.c',
+)
