@@ -6,8 +6,8 @@
 #include "pdb/pdb.h"
 #include "pe/file.h"
 #include "symbolize/go.h"
+#include "symbolize/pdb.h"
 #include "symbolize/symbolize.h"
-#include "symbolize/windows.h"
 
 static bool open_elf(struct opened_file *file, int fd, struct error *error) {
     struct image *image = image_open(fd, error);
@@ -59,11 +59,11 @@ bool opened_file_open(struct opened_file *file, const char *path, struct text_li
 
 struct source_frames opened_file_symbolize(struct opened_file *file, uint64_t address,
                                            bool with_source) {
-    if (file->module)
-        return symbolize(file->module, &file->origin, address, with_source);
     file->frames.count = 0;
     arena_free(&file->arena);
-    if (file->pdb)
+    if (file->module)
+        symbolize_once(file->module, &file->origin, address, with_source, &file->frames);
+    else if (file->pdb)
         pdb_symbolize(file->pdb, address, with_source, &file->arena, &file->frames);
     else
         go_symbolize(go_objects_code(file->go_objects), address, with_source, &file->arena,

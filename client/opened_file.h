@@ -16,7 +16,7 @@ struct opened_file {
     struct pdb *pdb;               // for FILE_PDB
     struct module_origin origin;
     struct local_files files;
-    struct source_frame_list frames; // the last answer, where no module keeps it
+    struct source_frame_list frames; // the last answer
     struct arena arena;
 };
 

@@ -35,6 +35,8 @@ static bool run_demanglers(const char *symbol, struct output *output) {
 }
 
 const char *demangle(struct arena *arena, const char *symbol) {
+    if (*symbol == '?')
+        return undecorate(arena, symbol);
     size_t length = strcspn(symbol, "@");
     if (symbol[length] && length)
         symbol = arena_copy(arena, symbol, length);

@@ -55,6 +55,7 @@ void module_free(struct module *module) {
     map_free(&module->names[0]);
     map_free(&module->names[1]);
     map_free(&module->variables);
+    map_free(&module->readable_names);
     arena_free(&module->arena);
     free(module);
 }
@@ -204,6 +205,7 @@ void module_source_frames(struct module *module, const struct module_origin *ori
                           uint64_t address, struct source_frame_list *frames) {
     if (!module_debuginfo(module, origin))
         return;
+    address += module->pe ? module->pe->preferred_base : 0;
     struct error problem;
     if (!find_split_unit(module, origin, address, &problem))
         keep_note(module, &problem);
@@ -236,7 +238,8 @@ uint32_t module_contents(struct module *module, const struct module_origin *orig
 }
 
 size_t module_size(const struct module *module) {
-    size_t slots = module->names[0].capacity + module->names[1].capacity;
+    size_t slots =
+        module->names[0].capacity + module->names[1].capacity + module->readable_names.capacity;
     return module->arena.total + slots * sizeof(struct map_slot) +
            debuginfo_size(module->debuginfo) + pdb_size(module->pdb) +
            code_analysis_size(module->code) + symbol_table_count(module->symbols) * 5 +

@@ -33,7 +33,8 @@ struct module {
 
     // Kept by the symbolizer: address to source_frames, without and with source.
     struct map names[2];
-    struct map variables; // address to symbol, which has no name if there is none
+    struct map readable_names; // by the address of the stored name
+    struct map variables;      // address to symbol, which has no name if there is none
     struct arena arena;
 };
 

@@ -24,8 +24,10 @@ static void write_function(const struct pen *pen, const struct source_frame *fra
         return;
     buffer_text(pen->out, " at ");
     escape_for_terminal(pen->out, has_full_path ? frame->file : path_base(frame->file));
-    if (frame->line)
-        buffer_format(pen->out, ":%u", frame->line);
+    if (frame->line) {
+        buffer_char(pen->out, ':');
+        buffer_decimal(pen->out, frame->line);
+    }
 }
 
 // Leaves the last line open.
@@ -36,8 +38,10 @@ static void write_frames(const struct pen *pen, struct source_frames frames, con
     for (size_t i = 0, shown = 0; i < frames.count; i++) {
         if (is_brief && is_go_machinery(&frames.items[i]))
             continue;
-        if (shown++)
-            buffer_format(pen->out, "\n%s", indent);
+        if (shown++) {
+            buffer_char(pen->out, '\n');
+            buffer_text(pen->out, indent);
+        }
         write_function(pen, &frames.items[i], i + 1 < frames.count, has_full_path);
     }
 }

@@ -1,6 +1,6 @@
 sources += files(
   'go.c',
+  'pdb.c',
   'perf_map.c',
   'symbolize.c',
-  'windows.c',
 )

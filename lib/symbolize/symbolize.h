@@ -8,3 +8,6 @@
 // caches them.
 struct source_frames symbolize(struct module *module, const struct module_origin *origin,
                                uint64_t address, bool with_source);
+// The same into an empty list, with no cache: for a long run of addresses that seldom repeat.
+void symbolize_once(struct module *module, const struct module_origin *origin, uint64_t address,
+                    bool with_source, struct source_frame_list *frames);
