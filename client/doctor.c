@@ -49,7 +49,8 @@ static void check_permissions(const struct pen *pen, uint64_t capabilities) {
     bool may_read = capabilities >> CAP_DAC_READ_SEARCH & 1 || capabilities >> CAP_DAC_OVERRIDE & 1;
     if (!(capabilities >> CAP_SYS_PTRACE & 1)) {
         say(pen, VERDICT_GAP,
-            "permissions: without CAP_SYS_PTRACE you can read only your own processes");
+            "permissions: without CAP_SYS_PTRACE you can read only your own processes, and those "
+            "that a daemon grants");
         say(pen, VERDICT_FIX,
             geteuid() ? "sudo stackpeek PID" : "start the container with --cap-add SYS_PTRACE");
     } else if (!may_read) {
@@ -163,6 +164,9 @@ static void check_stacks(const struct pen *pen, const struct process *process) {
 static bool check_process(const struct pen *pen, const struct request *request,
                           struct snapshot *snapshot) {
     if (!snapshot->processes.count) {
+        vec_each (failure, &snapshot->failures)
+            if (failure->error.code == ERROR_PERMISSION)
+                say(pen, VERDICT_GAP, "daemon: %s", failure->error.message);
         snapshot_free(snapshot);
         local_finish(local_snapshot(request, snapshot));
     }

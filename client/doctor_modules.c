@@ -94,7 +94,9 @@ void check_modules(const struct pen *pen, const struct process *process) {
             continue;
         }
         if (!(module->contents & MODULE_HAS_UNWIND_INFO)) {
-            say(pen, VERDICT_GAP, "%s: no unwind information", module->path);
+            say(pen, VERDICT_GAP,
+                "%s: no unwind information, so its frames are worked out from its code",
+                module->path);
             say(pen, VERDICT_FIX, "build it with -fasynchronous-unwind-tables");
         }
         if (lacks_debug_info(module)) {

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "snapshot/connection.h"
 
@@ -80,7 +81,10 @@ static void parse_pids(struct selection *selection, const char *text) {
         if (!isdigit((unsigned char)*at) || pid <= 0 || pid > INT_MAX ||
             (*end && !strchr(separators, *end)))
             usage_error("\"%s\" is neither a process id nor a command%s", text,
-                        isalpha((unsigned char)*at) ? "; to go by name, use --name" : "");
+                        strchr(text, '.') && access(text, F_OK) == 0
+                            ? "; --core reads one core file"
+                        : isalpha((unsigned char)*at) ? "; to go by name, use --name"
+                                                      : "");
         vec_push(&selection->pids, (pid_t)pid);
         at = end + strspn(end, separators);
     } while (*at);

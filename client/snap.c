@@ -46,6 +46,8 @@ static void check_core_options(const struct snap *snap) {
         usage_error("--exe names the executable of a --core");
     if (snap->core.core && (request->pid_count || request->names.count))
         usage_error("give either --core or live processes");
+    if (snap->interval && snap->looks < 2)
+        usage_error("--interval is the time between the looks of --repeat");
     if (snap->core.core && snap->looks > 1)
         usage_error("--repeat needs a live process");
     if (snap->core.core && request->engine != ENGINE_NATIVE)

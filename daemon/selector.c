@@ -42,6 +42,8 @@ bool selector_add(struct selector *selector, enum selector_key key, const char *
                     key == BY_UNIT ? "\"%s\" is not the name of a unit"
                                    : "\"%s\" is not an absolute path",
                     text);
+    if (strpbrk(text, "*?"))
+        return fail(error, "\"%s\" is a pattern; name each one in full", text);
     if (key == BY_CGROUP && starts_with(text, "/sys/fs/cgroup/"))
         text += strlen("/sys/fs/cgroup");
     char *kept = alloc_format("%s%s", text, key == BY_UNIT && !strchr(text, '.') ? ".service" : "");

@@ -23,9 +23,9 @@ static const struct {
     [END_NO_UNWIND_INFO] = {"no_unwind_info",
                             "this code has no unwind information and no usable frame pointer"},
     [END_BAD_UNWIND_INFO] = {"bad_unwind_info", "this code's unwind information is damaged"},
-    [END_NEEDS_REGISTERS] =
-        {"needs_registers",
-         "the next frame needs a register that only a stop shows; try --stop always"},
+    [END_NEEDS_REGISTERS] = {"needs_registers",
+                             "the next frame needs more registers; run as root, or use --stop "
+                             "always, which can end the wait with EINTR"},
     [END_UNREADABLE_STACK] = {"unreadable_stack", "the next frame's memory could not be read"},
     [END_CORRUPT_STACK] = {"corrupt_stack",
                            "the stack is corrupt: it loops, or returns to no code"},

@@ -1,13 +1,21 @@
 #include "model/redact.h"
 
+#include "base/map.h"
+
 static void remove_addresses(struct process *process) {
     vec_each (module, &process->modules)
         module->start = 0;
     vec_each (wait, &process->waits)
         wait->address = 0;
     process->crash.address = process->crash.has_address = false;
-    vec_each (goroutine, &process->goroutines)
-        goroutine->wait_address = 0;
+    // Numbers still tell which goroutines wait on the same thing.
+    struct map numbers = {0};
+    vec_each (goroutine, &process->goroutines) {
+        if (goroutine->wait_address && !map_get(&numbers, goroutine->wait_address))
+            map_put(&numbers, goroutine->wait_address, numbers.count + 1);
+        goroutine->wait_address = map_get(&numbers, goroutine->wait_address);
+    }
+    map_free(&numbers);
     vec_each (location, &process->locations) {
         location->address = 0;
         location->hides_address = true;
@@ -23,6 +31,12 @@ static void remove_data(struct process *process) {
         wait->texts[WAIT_PATH] = wait->texts[WAIT_PEER] = wait->texts[WAIT_OWNER_NAME] = NULL;
         wait->duration = 0;
     }
+    // V8 names the code of a regular expression by its pattern.
+    static const struct source_frame pattern = {"RegExp"};
+    vec_each (location, &process->locations)
+        if (location->frames.count &&
+            starts_with(location->frames.items->function ?: "", "RegExp:"))
+            location->frames = (struct source_frames){&pattern, 1};
     process->notes.count = 0; // they name files
 }
 

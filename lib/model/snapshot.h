@@ -85,6 +85,11 @@ struct process {
     struct arena arena;
 };
 
+// Goroutines' wait addresses are then mere numbers.
+static inline bool process_hides_addresses(const struct process *process) {
+    return process->locations.count && process->locations.items->hides_address;
+}
+
 void process_free(struct process *process);
 
 // A process that could not be read; or, with pid 0, a name or a request that led nowhere.

@@ -66,10 +66,11 @@ bool address_space_is_code(const struct address_space *space, uint64_t address) 
 static const struct mapping *first_mapping(const struct mappings *mappings,
                                            const struct mapping *mapping) {
     const struct mapping *first = mapping;
-    // The kernel leaves gaps between an executable's segments.
+    // The kernel leaves gaps between an executable's segments. Where the offsets fall, another
+    // copy begins: V8 maps part of its own text again.
     for (const struct mapping *at = mapping;
          at > mappings->all.items && (at[-1].end == at->start || first->offset); at--)
-        if (is_same_file(at - 1, mapping))
+        if (is_same_file(at - 1, mapping) && at[-1].offset <= first->offset)
             first = at - 1;
         else if (at[-1].inode || !first->offset)
             break;

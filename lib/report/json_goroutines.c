@@ -53,7 +53,7 @@ void json_goroutines(const struct process *process, const struct stack *stack,
         buffer_decimal(out, goroutine->id);
         location_texts_copy(traits, goroutine->traits, out);
         if (process->goroutine_traits.items[goroutine->traits].awaited) {
-            if (goroutine->wait_address)
+            if (goroutine->wait_address && !process_hides_addresses(process))
                 address_member(out, "address", goroutine->wait_address);
             buffer_char(out, '}');
         }

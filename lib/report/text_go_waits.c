@@ -85,10 +85,11 @@ static void write_crowd(const struct pen *pen, const struct process *process,
                         const struct crowd *crowd) {
     const struct goroutine_traits *traits = traits_of(process, crowd->first);
     buffer_format(pen->out,
-                  crowd->is_scattered ? "%zu goroutines each wait on their own %s"
-                                      : "%zu goroutines wait on the %s",
+                  crowd->is_scattered                ? "%zu goroutines each wait on their own %s"
+                  : process_hides_addresses(process) ? "%zu goroutines wait on one %s"
+                                                     : "%zu goroutines wait on the %s",
                   crowd->count, goroutine_awaited_name(traits->awaited) ?: "object");
-    if (!crowd->is_scattered)
+    if (!crowd->is_scattered && !process_hides_addresses(process))
         buffer_format(pen->out, " at 0x%" PRIx64, crowd->first->wait_address);
     const struct source_frame *frame = own_frame(process, crowd->stack);
     if (traits->wait_reason && !crowd->is_mixed) {

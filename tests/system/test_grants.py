@@ -248,6 +248,7 @@ def test_a_reload_with_a_mistake_keeps_the_old_rules(granting, crowd, scratch):
     ("[grant x]\r\nuser =\r\n", ":2: user has no value"),
     ("[grant x]\nuser = no-such-one", ':2: there is no user "no-such-one"'),
     ("[grant x]\ngroup = -1", ":2: there is no group"),
+    ("[grant x]\ntarget_executable = /opt/*", ':2: "/opt/*" is a pattern'),
     ("[grant x]\nallow = files", ':2: "files" is none of stacks, addresses'),
     ("[grant x]\ntarget_executable = nginx", ':2: "nginx" is not an absolute path'),
     ("[grant x]\nuser = " + "1," * 200, ":2: the line is over"),

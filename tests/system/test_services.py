@@ -52,3 +52,12 @@ def test_python(either_way, start):
     pid = start("/usr/bin/python3", "-uc", "import threading as t\n"
                 "t.Thread(target=t.Event().wait).start(); print('ready'); input()").pid
     assert_equal_to_eu_stack(either_way, pid, "Py_RunMain", "Py_BytesMain")
+
+
+def test_node_maps_part_of_itself_twice(stackpeek, start):
+    """The busy thread meets that second mapping before any other has met the first."""
+    pid = start("node", "-e", "console.log('ready'); for (;;);").pid
+    for _ in range(5):
+        thread = threads(stackpeek.process("--no-source", "--thread", pid, pid))[pid]
+        assert thread["end"] == "complete" and "node::Start(int, char**)" in functions(thread)
+        assert all(int(frame.get("offset", "0"), 16) < 1 << 30 for frame in thread["frames"])

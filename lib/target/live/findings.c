@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "model/wait.h"
@@ -41,6 +42,12 @@ static const char *kernel_stack(struct inquest *inquest, pid_t tid) {
     return kept;
 }
 
+static bool is_fifo(int directory, const char *path) {
+    struct statx file; // from what is cached, since the file system may be what hangs
+    return statx(directory, path, AT_STATX_DONT_SYNC, STATX_TYPE, &file) == 0 &&
+           S_ISFIFO(file.stx_mode);
+}
+
 static void describe_fd(struct inquest *inquest, const struct inquiry *inquiry,
                         struct finding *finding) {
     char path[48], link[PATH_MAX];
@@ -49,9 +56,11 @@ static void describe_fd(struct inquest *inquest, const struct inquiry *inquiry,
     if (length <= 0)
         return;
     finding->path = arena_copy(&inquest->arena, link, (size_t)length);
-    finding->object = starts_with(finding->path, "socket:[") ? OBJECT_SOCKET
-                      : starts_with(finding->path, "pipe:[") ? OBJECT_PIPE
-                                                             : OBJECT_FILE;
+    finding->object =
+        starts_with(finding->path, "socket:[") ? OBJECT_SOCKET
+        : starts_with(finding->path, "pipe:[") || is_fifo(inquest->process->tasks, path)
+            ? OBJECT_PIPE
+            : OBJECT_FILE;
     if (finding->object == OBJECT_SOCKET)
         socket_questions_add(&inquest->sockets, inquiry, finding);
     else if (inquiry->kind == INQUIRE_LOCKED_FD)
