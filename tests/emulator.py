@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "arm64"
-PACKAGES = ["busybox-static", "elfutils", "libstdc++6", "util-linux"]
+PACKAGES = ["busybox-static", "elfutils", "libstdc++6", "musl-dev", "util-linux"]
 
 # For each line that it reads it runs a command, and prints its status, output and errors.
 INIT = """#!/bin/busybox sh
@@ -33,6 +33,16 @@ def unpack(*arguments):
     subprocess.run([ROOT / "scripts/unpack-arm64", *arguments], check=True)
 
 
+def musl_flags(is_static):
+    """What makes the cross compiler use musl. They go after the source file."""
+    unpack(BUILD / "packages", *PACKAGES)
+    headers, files = (BUILD / "packages/usr" / part / "aarch64-linux-musl"
+                      for part in ("include", "lib"))
+    linking = [files / "crt1.o", "-static", files / "libc.a"] if is_static else [
+        files / "Scrt1.o", f"-L{files}", "-lc", "-Wl,-dynamic-linker,/lib/ld-musl-aarch64.so.1"]
+    return "-nostdlib", "-isystem", headers, files / "crti.o", *linking, "-lgcc", files / "crtn.o"
+
+
 def lay_out(root, programs):
     """Fills the machine's file system. `programs` maps names in /usr/bin to files."""
     subprocess.run([ROOT / "scripts/build-arm64", "-Dwerror=true"], check=True)
@@ -44,6 +54,7 @@ def lay_out(root, programs):
         for library in source.glob("**/aarch64-linux-gnu/l*.so*"):
             (root / "lib" / library.name).unlink(missing_ok=True)
             shutil.copy(library, root / "lib", follow_symlinks=False)
+    shutil.copy(packages / "lib/ld-musl-aarch64.so.1", root / "lib")
     shutil.copy(packages / "bin/busybox", root / "bin")
     for program in (packages / "usr/bin/eu-stack", packages / "usr/bin/setpriv",
                     BUILD / "stackpeek/client/stackpeek", BUILD / "stackpeek/daemon/stackpeekd"):

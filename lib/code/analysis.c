@@ -23,16 +23,26 @@ struct code_analysis {
     size_t cache_size;
 };
 
+static const struct instruction_set *const sets[] = {&instruction_set_x86_64,
+                                                     &instruction_set_arm64, &instruction_set_i386};
+
+const struct instruction_set *instruction_set_of(const struct arch *arch) {
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        if (sets[i]->arch == arch)
+            return sets[i];
+    return NULL;
+}
+
 void code_load_decoders(void) {
-    instruction_set_x86_64.load();
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        sets[i]->load();
 }
 
 struct code_analysis *code_analysis_new(const struct image *image, struct cfi_table *eh_frame,
                                         const struct symbol_table *symbols) {
     struct code_analysis *analysis = NEW(struct code_analysis);
-    analysis->program = (struct program){
-        image, image->arch, image->arch == &arch_x86_64 ? &instruction_set_x86_64 : NULL, eh_frame,
-        symbols};
+    analysis->program =
+        (struct program){image, image->arch, instruction_set_of(image->arch), eh_frame, symbols};
     analysis->entries.program = &analysis->program;
     analysis->returns.entries = &analysis->entries;
     return analysis;
@@ -194,7 +204,7 @@ static bool agrees_with_cfi(const struct arch *arch, const struct extent *extent
     if (!extent->has_fde || !cfi_row_at(&extent->fde, address, &row) ||
         row.cfa.kind != RULE_REGISTER || row.cfa.base != arch->fp)
         return true;
-    return value_is_from(fp, arch->sp) && row.cfa.offset == arch->word_size - fp.offset;
+    return value_is_from(fp, arch->sp) && row.cfa.offset == arch_call_push(arch) - fp.offset;
 }
 
 bool code_frame_pointer_offset(struct code_analysis *analysis, uint64_t pc, bool is_return_address,
@@ -218,7 +228,8 @@ static bool cfa_of_shape(const struct arch *arch, const struct frame_shape *shap
     uint8_t base = value_is_from(shape->sp, arch->sp) ? arch->sp : arch->fp;
     struct value value = base == arch->sp ? shape->sp : shape->fp, anchor = shape->anchor;
     if (value_is_from(value, arch->sp))
-        *cfa = (struct cfi_rule){RULE_REGISTER, base, .offset = arch->word_size - value.offset};
+        *cfa =
+            (struct cfi_rule){RULE_REGISTER, base, .offset = arch_call_push(arch) - value.offset};
     else if (anchor.kind)
         *cfa = (struct cfi_rule){anchor.kind == VALUE_LOADED ? RULE_AT_REGISTER : RULE_REGISTER,
                                  (uint8_t)anchor.base, .offset = anchor.offset};
@@ -228,7 +239,7 @@ static bool cfa_of_shape(const struct arch *arch, const struct frame_shape *shap
 }
 
 static bool row_of_shape(const struct arch *arch, const struct frame_shape *shape,
-                         struct cfi_row *row) {
+                         bool is_return_address, struct cfi_row *row) {
     if (!shape || !cfa_of_shape(arch, shape, &row->cfa))
         return false;
     for (unsigned number = 0; number < arch->register_count; number++) {
@@ -236,14 +247,16 @@ static bool row_of_shape(const struct arch *arch, const struct frame_shape *shap
         if (shape->realigned >> number & 1)
             *rule = (struct cfi_rule){RULE_AT_REGISTER, arch->fp,
                                       .offset = shape->saved[number] - shape->fp.offset};
-        else if (shape->saved[number] || number == arch->pc)
+        else if (shape->saved[number] || (number == arch->pc && !arch->link))
             *rule = (struct cfi_rule){.kind = RULE_AT_CFA_OFFSET,
-                                      .offset = shape->saved[number] - arch->word_size};
-        else if (arch->callee_saved >> number & 1)
+                                      .offset = shape->saved[number] - arch_call_push(arch)};
+        else if (arch_preserved(arch) >> number & 1)
             *rule = (struct cfi_rule){.kind = shape->kept >> number & 1 ? RULE_SAME_VALUE
                                                                         : RULE_UNDEFINED};
     }
-    return true;
+    // The shape is that before the call, which then overwrites the link register.
+    uint8_t kind = row->registers[row->return_register].kind;
+    return kind != RULE_UNDEFINED && (kind != RULE_SAME_VALUE || !is_return_address);
 }
 
 static bool find_signal_row(const struct image *image, uint64_t pc, struct cfi_row *row) {
@@ -272,20 +285,22 @@ bool code_find_row(struct code_analysis *analysis, uint64_t pc, bool is_return_a
     *row = (struct cfi_row){.start = address, .end = address + 1, .return_register = arch->pc};
     if (find_signal_row(program->image, pc, row))
         return true;
+    row->return_register = arch->link ?: arch->pc;
     if (!begin(analysis, address) || (is_return_address && !follows_call(program, pc)))
         return false;
     if (program->set->is_outermost(program->image, pc, is_return_address)) {
         row->cfa = (struct cfi_rule){.kind = RULE_REGISTER, .base = arch->sp};
-        row->registers[arch->pc].kind = RULE_UNDEFINED;
+        row->registers[row->return_register].kind = RULE_UNDEFINED;
         return true;
     }
     struct extent extent;
     bool is_marked = extent_find(program, address, &extent);
-    if (is_marked && row_of_shape(arch, find_in_extent(analysis, &extent, address), row))
+    if (is_marked &&
+        row_of_shape(arch, find_in_extent(analysis, &extent, address), is_return_address, row))
         return true;
     if (!is_return_address && forward_find_row(program, NULL, pc, false, row))
         return true;
-    if (!is_marked && row_of_shape(arch, find_by_guess(analysis, address), row))
+    if (!is_marked && row_of_shape(arch, find_by_guess(analysis, address), is_return_address, row))
         return true;
     return !(is_marked && is_return_address) &&
            forward_find_row(program, &analysis->returns, pc, is_return_address, row);

@@ -14,7 +14,7 @@ static void mark(void *context, uint64_t address) {
 // This finds the addends of relocations too, since their table is loaded.
 static void mark_pointers(struct entries *entries, struct bytes data) {
     for (struct cursor cursor = cursor_at(data, 0); cursor_left(&cursor);)
-        mark(entries, cursor_u64(&cursor));
+        mark(entries, cursor_unsigned(&cursor, entries->program->arch->word_size));
 }
 
 static bool is_code(const struct segment *segment) {

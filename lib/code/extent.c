@@ -34,7 +34,7 @@ bool extent_is_entry(const struct program *program, const struct extent *extent)
         return true;
     struct cfi_row row;
     return cfi_row_at(&extent->fde, extent->start, &row) && row.cfa.kind == RULE_REGISTER &&
-           row.cfa.base == program->arch->sp && row.cfa.offset == program->arch->word_size;
+           row.cfa.base == program->arch->sp && row.cfa.offset == arch_call_push(program->arch);
 }
 
 bool extent_parent_by_order(const struct extent *extent, struct extent *parent) {

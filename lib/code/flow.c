@@ -62,7 +62,7 @@ static bool merge(struct pass *pass, struct state *into, const struct state *sta
         pass->is_dynamic = true;
         pass->failed |= !has_frame_pointer(pass, into) || !has_frame_pointer(pass, state);
     }
-    return state_merge(into, state);
+    return state_merge(into, pass->arch, state);
 }
 
 static void reach(struct pass *pass, size_t index, const struct state *state) {
@@ -100,7 +100,12 @@ static enum verdict judge_call(struct pass *pass, const struct instruction *call
                                const struct state *state) {
     enum verdict verdict = returns_from(pass->returns, call);
     struct value sp = sp_of(pass, state);
-    if (!value_is_from(sp, pass->arch->sp)) {
+    if (pass->arch->link) { // where sp is always aligned, but a real frame holds the return address
+        bool is_saved =
+            value_equal(state->saves[pass->arch->link].content, value_initial(pass->arch->link));
+        pass->has_aligned_call |= is_saved;
+        pass->failed |= !is_saved;
+    } else if (!value_is_from(sp, pass->arch->sp)) {
         pass->has_aligned_call |= has_frame_pointer(pass, state);
     } else if ((sp.offset - pass->arch->word_size) % CALL_ALIGNMENT == 0) {
         pass->has_aligned_call = true;
@@ -181,7 +186,7 @@ static struct value anchor_of(const struct arch *arch, const struct state *state
                               const struct frame_shape *shape) {
     if (value_is_from(shape->sp, arch->sp) || value_is_from(shape->fp, arch->sp))
         return (struct value){0};
-    struct value cfa = value_add(value_initial(arch->sp), arch->word_size);
+    struct value cfa = value_add(value_initial(arch->sp), arch_call_push(arch));
     const struct save *save = &state->saves[arch->sp];
     if (value_comparable(save->address, shape->fp) && value_equal(save->content, cfa))
         return (struct value){VALUE_LOADED, arch->fp, save->address.offset - shape->fp.offset};
@@ -201,7 +206,7 @@ static struct frame_shape shape_of(const struct pass *pass, const struct state *
     if ((value_is_from(sp, arch->sp) || sp.kind == VALUE_ALIGNED) &&
         !(pass->is_dynamic && shape.fp.kind))
         shape.sp = sp;
-    for (uint64_t left = arch->callee_saved; left; left &= left - 1) {
+    for (uint64_t left = arch_preserved(arch); left; left &= left - 1) {
         unsigned number = (unsigned)__builtin_ctzll(left);
         const struct save *save = &state->saves[number];
         bool is_realigned = save->address.kind == VALUE_ALIGNED;
@@ -244,7 +249,8 @@ static bool step(struct pass *pass, size_t index, struct state *state) {
     if (instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH)
         pass_jump(pass, index, state);
     if (instruction->flow == FLOW_RETURN && is_in_frame) {
-        pass->has_return = true;
+        uint8_t link = pass->arch->link;
+        pass->has_return |= !link || value_equal(state->registers[link], value_initial(link));
         pass->failed |= sp.offset != 0;
     }
     pass->has_exit |=

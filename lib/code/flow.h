@@ -5,7 +5,7 @@
 #include "code/returns.h"
 #include "code/state.h"
 
-// Offsets count from sp at the entry, where it points at the return address.
+// Offsets count from sp at the entry, where it points at any pushed return address.
 struct frame_shape {
     struct value sp, fp; // unknown unless they point into the frame
     struct value anchor; // how a realigned frame finds its CFA, in terms of the registers now

@@ -51,9 +51,11 @@ static void fill_row(struct walk *walk, const struct path *path, struct value cf
     for (unsigned number = 0; number < arch->register_count; number++)
         if (arch->callee_saved >> number & 1)
             row->registers[number] = rule_for(path->state.registers[number], number, cfa);
-    struct cfi_rule *return_address = &row->registers[arch->pc];
+    struct cfi_rule *return_address = &row->registers[row->return_register];
+    if (arch->link)
+        *return_address = rule_for(path->state.registers[arch->link], arch->link, cfa);
     // vfork keeps its return address in a register, safe from the child, and pushes it to return.
-    if (value_equal(path->pushed.address, path->state.registers[arch->sp]))
+    else if (value_equal(path->pushed.address, path->state.registers[arch->sp]))
         *return_address = rule_for(path->pushed.content, arch->pc, cfa);
     else if (cfa.offset >= arch->word_size)
         *return_address = (struct cfi_rule){.kind = RULE_AT_CFA_OFFSET, .offset = -arch->word_size};
@@ -64,7 +66,7 @@ static void fill_row(struct walk *walk, const struct path *path, struct value cf
 
 static void arrive(struct walk *walk, const struct path *path) {
     const struct arch *arch = walk->program->arch;
-    struct value cfa = value_add(path->state.registers[arch->sp], arch->word_size);
+    struct value cfa = value_add(path->state.registers[arch->sp], arch_call_push(arch));
     bool is_from_sp = value_is_from(cfa, arch->sp);
     if ((!is_from_sp && !value_is_from(cfa, arch->fp)) || !keeps_alignment(path, cfa))
         return;
@@ -177,6 +179,8 @@ bool forward_find_row(const struct program *program, struct returns *returns, ui
         .program = program, .returns = returns, .steps_left = STEPS_MAX, .row = row};
     struct path path = {.next = pc};
     state_init(&path.state, program->arch);
+    if (is_return_address && program->arch->link)
+        path.state.registers[program->arch->link] = (struct value){0};
     if (!is_return_address || pass_first_call(&walk, &path))
         vec_push(&walk.paths, path);
     while (walk.paths.count && walk.steps_left && !walk.failed) {

@@ -50,7 +50,7 @@ static void add_part(struct builder *builder, const struct extent *extent) {
 }
 
 static bool is_import_stub(const struct program *program, uint64_t address) {
-    for (int count = 0; count < 3; count++) {
+    for (int count = 0; count < (program->arch->link ? 6 : 3); count++) {
         struct instruction instruction = program_decode(program, address);
         if (instruction.flow != FLOW_NEXT)
             return instruction.flow == FLOW_JUMP && instruction_uses_slot(&instruction);

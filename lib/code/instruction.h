@@ -9,7 +9,7 @@ enum flow {
     FLOW_BRANCH, // to `target` or to the next instruction
     FLOW_JUMP,   // with no `target`, the effect gives the pc its value
     FLOW_CALL,   // likewise
-    FLOW_RETURN, // after the effect, sp points at the return address
+    FLOW_RETURN, // after the effect, the return address is at sp or in the link register
     FLOW_SYSCALL,
     FLOW_TRAP, // also stands for bytes that are no instruction
 };
@@ -18,18 +18,19 @@ enum flow {
 enum effect {
     EFFECT_NONE,
     EFFECT_PADDING,
-    EFFECT_CONSTANT, // to = value
-    EFFECT_MOVE,     // to = from + value
-    EFFECT_ADD,      // to += from
-    EFFECT_SUBTRACT, // to -= from
-    EFFECT_ALIGN,    // rounds sp down
-    EFFECT_LOAD,     // to = the word at from + value
-    EFFECT_LOOKUP,   // to = some word of the array at from + value
-    EFFECT_STORE,    // the word at to + value = from
-    EFFECT_PUSH,     // of `from`, or with NO_REGISTER of something else
-    EFFECT_POP,      // into `to`
-    EFFECT_LEAVE,    // sp = fp, then pop fp
-    EFFECT_COMPARE,  // `to` with `from`
+    EFFECT_CONSTANT,        // to = value
+    EFFECT_SET_SECOND_HALF, // bits 16 to 31 of `to` = value
+    EFFECT_MOVE,            // to = from + value
+    EFFECT_ADD,             // to += from
+    EFFECT_SUBTRACT,        // to -= from
+    EFFECT_ALIGN,           // rounds sp down
+    EFFECT_LOAD,            // to = the word at from + value
+    EFFECT_LOOKUP,          // to = some word of the array at from + value
+    EFFECT_STORE,           // the word at to + value = from
+    EFFECT_PUSH,            // of `from`, or with NO_REGISTER of something else
+    EFFECT_POP,             // into `to`
+    EFFECT_LEAVE,           // sp = fp, then pop fp
+    EFFECT_COMPARE,         // `to` with `from`
 };
 
 enum { NO_REGISTER = UINT8_MAX, CALL_ALIGNMENT = 16 };
@@ -43,7 +44,19 @@ struct instruction {
     uint8_t effect; // enum effect
     uint8_t to, from;
     bool if_unequal; // the condition of a branch
+    // A load or store may move a second register with the next word, and then move its base on.
+    bool is_pair;
+    uint8_t second;
+    int16_t advance;
 };
+
+static inline void instruction_set_effect(struct instruction *out, enum effect effect, uint8_t to,
+                                          uint8_t from, int64_t value) {
+    out->effect = effect;
+    out->to = to;
+    out->from = from;
+    out->value = value;
+}
 
 static inline uint64_t instruction_end(const struct instruction *instruction) {
     return instruction->address + instruction->size;
@@ -62,6 +75,7 @@ static inline bool instruction_uses_slot(const struct instruction *instruction) 
 typedef void reference_visitor(void *context, uint64_t address);
 
 struct instruction_set {
+    const struct arch *arch;
     uint8_t syscall_number, syscall_result; // the registers that hold them
     // False if there is no decoder on this machine. It comes before any other call.
     bool (*load)(void);
@@ -80,4 +94,8 @@ struct instruction_set {
                            reference_visitor *visit, void *context);
 };
 
-extern const struct instruction_set instruction_set_x86_64;
+extern const struct instruction_set instruction_set_arm64, instruction_set_i386,
+    instruction_set_x86_64;
+
+// NULL if that architecture's code cannot be analysed.
+const struct instruction_set *instruction_set_of(const struct arch *arch);

@@ -3,6 +3,8 @@ cc.has_header('Zydis/Zydis.h', required: true)
 
 sources += files(
   'analysis.c',
+  'arm64_decode.c',
+  'arm64_idioms.c',
   'entries.c',
   'extent.c',
   'flow.c',
@@ -10,6 +12,7 @@ sources += files(
   'graph.c',
   'returns.c',
   'state.c',
-  'x86_64_decode.c',
-  'x86_64_idioms.c',
+  'x86_decode.c',
+  'x86_idioms.c',
+  'x86_narrow.c',
 )

@@ -13,6 +13,11 @@ struct program {
     const struct symbol_table *symbols; // may be NULL
 };
 
+// The registers that a function must give back as it got them, its return address included.
+static inline uint64_t arch_preserved(const struct arch *arch) {
+    return arch->callee_saved | (arch->link ? UINT64_C(1) << arch->link : 0);
+}
+
 static inline struct instruction program_decode(const struct program *program, uint64_t address) {
     struct instruction instruction;
     program->set->decode(program->image, address, &instruction);

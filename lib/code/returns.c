@@ -45,15 +45,18 @@ static void read_imports(struct returns *returns, const struct section *relocati
     if (symbols->link >= image->sections.count)
         return;
     struct bytes names = image->sections.items[symbols->link].data;
+    size_t word = image->arch->word_size;
     for (struct cursor cursor = cursor_at(relocations->data, 0); cursor_left(&cursor);) {
-        uint64_t slot = cursor_u64(&cursor), index = ELF64_R_SYM(cursor_u64(&cursor));
-        cursor_u64(&cursor);
-        struct cursor symbol = cursor_at(symbols->data, index * sizeof(Elf64_Sym));
+        uint64_t slot = cursor_unsigned(&cursor, word), info = cursor_unsigned(&cursor, word);
+        uint64_t index = word == 8 ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
+        cursor_bytes(&cursor, relocations->type == SHT_RELA ? word : 0);
+        struct cursor symbol =
+            cursor_at(symbols->data, index * (word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)));
         const char *name =
             index ? bytes_string(bytes_slice(names, cursor_u32(&symbol), KIB), 0) : NULL;
         if (name)
             map_put(&returns->imports, slot, judge_name(name));
-        else if (!index && strcmp(relocations->name, ".rela.plt") == 0)
+        else if (!index && strstr(relocations->name, ".plt"))
             map_put(&returns->imports, slot, RETURNS_NORMALLY); // an ifunc, such as memcpy
     }
 }
@@ -61,7 +64,7 @@ static void read_imports(struct returns *returns, const struct section *relocati
 static enum verdict judge_slot(struct returns *returns, uint64_t slot) {
     if (!returns->has_imports) {
         returns->has_imports = true;
-        static const char *const names[] = {".rela.plt", ".rela.dyn"};
+        static const char *const names[] = {".rela.plt", ".rela.dyn", ".rel.plt", ".rel.dyn"};
         for (size_t i = 0; i < COUNT_OF(names); i++) {
             const struct section *section =
                 image_section(returns->entries->program->image, names[i]);

@@ -23,8 +23,8 @@ void state_init(struct state *state, const struct arch *arch) {
             state->registers[number] = value_initial(number);
 }
 
-#define each_save(save, state) \
-    for (struct save *save = (state)->saves; save < (state)->saves + REGISTER_MAX; save++)
+#define each_save(save, state, arch) \
+    for (struct save *save = (state)->saves; save < (state)->saves + (arch)->register_count; save++)
 
 static bool is_on_stack(const struct arch *arch, struct value address) {
     return address.kind == VALUE_ALIGNED || value_is_from(address, arch->sp) ||
@@ -35,7 +35,7 @@ static void store(struct state *state, const struct arch *arch, struct value add
                   uint8_t from) {
     if (!is_on_stack(arch, address))
         return;
-    each_save (save, state)
+    each_save (save, state, arch)
         if (value_equal(save->address, address))
             *save = (struct save){0};
     if (from != NO_REGISTER && address.kind == VALUE_ALIGNED &&
@@ -44,8 +44,8 @@ static void store(struct state *state, const struct arch *arch, struct value add
         return;
     }
     // Only the first copy is the save; later ones are spills and arguments.
-    if (from != NO_REGISTER && arch->callee_saved >> from & 1 && !state->saves[from].address.kind &&
-        state->registers[from].kind)
+    if (from != NO_REGISTER && arch_preserved(arch) >> from & 1 &&
+        !state->saves[from].address.kind && state->registers[from].kind)
         state->saves[from] = (struct save){address, state->registers[from]};
 }
 
@@ -53,7 +53,7 @@ static struct value load(struct state *state, const struct arch *arch, struct va
                          uint8_t to) {
     if (!is_on_stack(arch, address))
         return unknown;
-    each_save (save, state)
+    each_save (save, state, arch)
         if (value_equal(save->address, address)) {
             struct value content = save->content;
             if (save - state->saves == to)
@@ -70,7 +70,7 @@ static void set(struct state *state, const struct arch *arch, uint8_t number, st
         state->has_pushed = false;
         // What sp has risen past is free for other uses.
         if (value_comparable(old, value) && value.offset > old.offset)
-            each_save (save, state)
+            each_save (save, state, arch)
                 if (value_comparable(save->address, value) && save->address.offset < value.offset)
                     *save = (struct save){0};
     }
@@ -94,7 +94,7 @@ static void push(struct state *state, const struct arch *arch, uint8_t from) {
 }
 
 static void realign(struct state *state, const struct arch *arch) {
-    for (unsigned number = 0; number < REGISTER_MAX; number++) {
+    for (unsigned number = 0; number < arch->register_count; number++) {
         struct save *save = &state->saves[number];
         if (state->registers[number].kind == VALUE_ALIGNED)
             state->registers[number] = unknown;
@@ -128,12 +128,31 @@ static struct value evaluate(struct state *state, const struct arch *arch,
         return sum(to, from, arch->sp);
     case EFFECT_SUBTRACT:
         return from.kind == VALUE_CONSTANT ? value_add(to, -(int64_t)from.offset) : unknown;
-    case EFFECT_LOAD:
-        return load(state, arch, value_add(from, instruction->value), instruction->to);
+    case EFFECT_SET_SECOND_HALF:
+        return to.kind == VALUE_CONSTANT && to.offset >= 0
+                   ? make(VALUE_CONSTANT, 0, (to.offset & 0xffff) | instruction->value << 16)
+                   : unknown;
     default: // EFFECT_LOOKUP
         return from.kind == VALUE_CONSTANT ? make(VALUE_CASE, 0, from.offset + instruction->value)
                                            : unknown;
     }
+}
+
+static void transfer(struct state *state, const struct arch *arch,
+                     const struct instruction *instruction) {
+    bool loads = instruction->effect == EFFECT_LOAD;
+    uint8_t base = loads ? instruction->from : instruction->to;
+    uint8_t moved[] = {loads ? instruction->to : instruction->from, instruction->second};
+    struct value start = base == NO_REGISTER ? unknown : state->registers[base];
+    for (int i = 0; i <= instruction->is_pair; i++) {
+        struct value address = value_add(start, instruction->value + i * arch->word_size);
+        if (!loads)
+            store(state, arch, address, moved[i]);
+        else if (moved[i] != NO_REGISTER)
+            set(state, arch, moved[i], load(state, arch, address, moved[i]));
+    }
+    if (instruction->advance)
+        set(state, arch, base, value_add(start, instruction->advance));
 }
 
 bool state_step(struct state *state, const struct program *program,
@@ -151,9 +170,9 @@ bool state_step(struct state *state, const struct program *program,
     case EFFECT_ALIGN:
         realign(state, arch);
         break;
+    case EFFECT_LOAD:
     case EFFECT_STORE:
-        store(state, arch, value_add(state->registers[instruction->to], instruction->value),
-              instruction->from);
+        transfer(state, arch, instruction);
         break;
     case EFFECT_PUSH:
         push(state, arch, instruction->from);
@@ -173,10 +192,10 @@ bool state_step(struct state *state, const struct program *program,
     return true;
 }
 
-bool state_merge(struct state *state, const struct state *other) {
+bool state_merge(struct state *state, const struct arch *arch, const struct state *other) {
     bool has_changed = state->has_pushed && !other->has_pushed;
     state->has_pushed &= other->has_pushed;
-    for (unsigned number = 0; number < REGISTER_MAX; number++) {
+    for (unsigned number = 0; number < arch->register_count; number++) {
         struct value *value = &state->registers[number];
         struct save *save = &state->saves[number];
         if (value->kind && !value_equal(*value, other->registers[number])) {

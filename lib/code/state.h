@@ -54,7 +54,7 @@ void state_init(struct state *state, const struct arch *arch);
 bool state_step(struct state *state, const struct program *program,
                 const struct instruction *instruction);
 // Keeps only what `other` agrees with. True if that changed anything.
-bool state_merge(struct state *state, const struct state *other);
+bool state_merge(struct state *state, const struct arch *arch, const struct state *other);
 
 // A stack-probe loop lowers sp a page at a time until it equals a limit. If `branch` closes such a
 // loop, this moves `state` to the loop's exit and returns true.

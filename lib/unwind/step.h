@@ -44,6 +44,8 @@ enum step_result step_by_pe(struct step *step);
 enum step_result step_by_cfi(struct step *step);
 enum step_result step_by_bad_call(struct step *step);
 enum step_result step_by_code(struct step *step);
+// Replaces a step that has been taken, if the function's code gives a believable one.
+void step_again_by_code(struct step *step);
 enum step_result step_by_frame_pointer(struct step *step);
 
 // Applies a recipe to `registers`, for any way that can put its knowledge in that form.

@@ -1,6 +1,16 @@
 // Steps by DWARF call frame information.
 #include "unwind/step.h"
 
+// musl's entry point clears the link register and jumps to C, so that code seems to return to 0.
+// It has done so only if the caller's sp is at the kernel's argc and argv.
+static bool is_process_start(struct step *step) {
+    size_t word = step->arch->word_size;
+    uint64_t sp = step->caller->values[step->arch->sp], count, first, end;
+    return memory_read_word(step->memory, sp, word, &count) && count && count <= INT32_MAX &&
+           memory_read_word(step->memory, sp + word, word, &first) && first > sp + count * word &&
+           memory_read_word(step->memory, sp + (count + 1) * word, word, &end) && !end;
+}
+
 enum step_result step_by_recipe(struct step *step, const struct cfi_recipe *recipe,
                                 const struct registers *registers, enum frame_method method) {
     if (recipe->is_outermost)
@@ -11,6 +21,9 @@ enum step_result step_by_recipe(struct step *step, const struct cfi_recipe *reci
     case CFI_OK:
         step->caller->values[step->arch->pc] =
             step_strip(step, step->caller->values[step->arch->pc]);
+        if (!step->caller->values[step->arch->pc] && !recipe->is_signal_frame &&
+            is_process_start(step))
+            return step_ends(step, END_COMPLETE);
         step->method = method;
         step->caller_was_interrupted = recipe->is_signal_frame;
         return STEP_TAKEN;
@@ -31,6 +44,10 @@ enum step_result step_by_cfi(struct step *step) {
     if (!step->site->recipe)
         return STEP_DECLINED;
     enum step_result result = step_by_recipe(step, step->site->recipe, step->registers, METHOD_CFI);
+    // Hand-written code may push without saying so, as glibc's does in places.
+    if (result == STEP_TAKEN && !step->frame.is_return_address && !step->caller_was_interrupted &&
+        !address_space_is_code(step->unwinder->space, step->caller->values[step->arch->pc] - 1))
+        step_again_by_code(step);
     // The function's code may show where its frame pointer points.
     const struct cfi_rule *cfa = &step->site->recipe->cfa;
     bool lacks_fp = result == STEP_ENDED && step->end == END_NEEDS_REGISTERS &&

@@ -41,6 +41,11 @@ static bool can_be_returned_to(struct unwinder *unwinder, uint64_t address) {
     return site->is_planted || (recipe && recipe->is_signal_frame);
 }
 
+static bool is_refuted(struct step *step, enum step_result result) {
+    return result == STEP_TAKEN && !step->caller_was_interrupted &&
+           !can_be_returned_to(step->unwinder, step->caller->values[step->arch->pc]);
+}
+
 static enum step_result step_with_frame_pointer(struct step *step, const struct code_site *code) {
     struct registers registers = *step->registers;
     if (code->has_fp_offset)
@@ -62,16 +67,34 @@ enum step_result step_by_code(struct step *step) {
     if (!step->site->loaded)
         return STEP_DECLINED;
     const struct code_site *code = code_site_of(step->unwinder, &step->frame, step->site);
-    if (step->site->recipe)
-        return step_with_frame_pointer(step, code);
+    if (step->site->recipe) {
+        enum step_result result = step_with_frame_pointer(step, code);
+        return is_refuted(step, result) ? step_ends(step, END_NEEDS_REGISTERS) : result;
+    }
     if (registers_has(step->registers, code->clone_result) &&
         !step->registers->values[code->clone_result])
         return step_ends(step, END_COMPLETE);
     if (!code->recipe || contradicts(step, code))
         return STEP_DECLINED;
     enum step_result result = step_with_frame_pointer(step, code);
-    if (result == STEP_TAKEN && !step->caller_was_interrupted &&
-        !can_be_returned_to(step->unwinder, step->caller->values[step->arch->pc]))
-        return STEP_DECLINED;
-    return result;
+    return is_refuted(step, result) ? STEP_DECLINED : result;
+}
+
+void step_again_by_code(struct step *step) {
+    struct registers caller;
+    struct step second = *step;
+    second.caller = &caller;
+    const struct site *site = step->site;
+    struct code_analysis *analysis = module_code(site->loaded->module, &site->loaded->origin);
+    struct cfi_row row;
+    if (!code_find_row(analysis, step->frame.pc - site->loaded->bias, false, &row))
+        return;
+    struct arena arena = {0};
+    enum step_result result = step_by_recipe(&second, cfi_recipe_new(&arena, step->arch, &row),
+                                             step->registers, METHOD_CODE);
+    arena_free(&arena);
+    if (result == STEP_TAKEN && !row.is_signal_frame && !is_refuted(&second, result)) {
+        *step->caller = caller;
+        step->method = METHOD_CODE;
+    }
 }

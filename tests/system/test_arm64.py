@@ -2,7 +2,7 @@
 import pytest
 
 from chains import PARKED, RUNNING, assert_chains, frame_addresses, parse_chains
-from emulator import Machine, lay_out
+from emulator import Machine, lay_out, musl_flags
 from harness import USER, as_user, functions, has_chain, thread_named, threads
 from oracles import addresses, parse_eu_stack
 
@@ -14,6 +14,9 @@ PROGRAMS = {
     "signed": f"chains.c {SIGNED}",
     "unoptimised": "chains.c -O0 -mbranch-protection=pac-ret+b-key",
     "static": "chains.c -static -s -fomit-frame-pointer",
+    "no-cfi": f"chains.c {NO_CFI} {SIGNED} -s",
+    "musl": "chains.c",
+    "musl-static": f"chains.c {NO_CFI} -fomit-frame-pointer -s",
     "crowd": "crowd.c",
 }
 OWNER = ["/usr/bin/setpriv", *as_user(USER)[1:]]  # busybox has a lesser one of that name
@@ -21,8 +24,9 @@ OWNER = ["/usr/bin/setpriv", *as_user(USER)[1:]]  # busybox has a lesser one of 
 
 @pytest.fixture(scope="module")
 def root(build, public_dir):
-    lay_out(public_dir / "arm64", {name: build(*recipe.split(), compiler=GCC)
-                                   for name, recipe in PROGRAMS.items()})
+    lay_out(public_dir / "arm64", {
+        name: build(*recipe.split(), *musl_flags("static" in name) if "musl" in name else (),
+                    compiler=GCC) for name, recipe in PROGRAMS.items()})
     return public_dir / "arm64"
 
 
@@ -67,6 +71,8 @@ def test_parked_threads_are_not_woken(machine, launch_chains, program):
     assert machine.times_scheduled(pid) == before
     assert process["arch"] == "arm64"
     assert_chains(process, chains)
+    assert not any(frame["method"] == "frame_pointer"
+                   for stack in process["stacks"] for frame in stack["frames"])
     assert [thread_named(process, name)["syscall"] for name in ("futex", "epoll", "read")] == \
         ["futex", "epoll_pwait", "read"]
 
@@ -85,7 +91,7 @@ def test_return_addresses_are_really_signed(machine, launch_chains):
 
 
 @pytest.mark.parametrize("how, prefix", [("perf", []), ("ptrace", OWNER)])
-@pytest.mark.parametrize("program", ["plain", "signed"])
+@pytest.mark.parametrize("program", ["signed", "musl"])
 def test_running_threads(machine, launch_chains, program, how, prefix):
     pid, chains = launch_chains(program, RUNNING, prefix)
     for _ in range(3):

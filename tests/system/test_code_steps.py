@@ -4,7 +4,7 @@ import re
 import pytest
 
 from chains import PARKED, RUNNING, assert_chains, frame_addresses, start_chains
-from harness import run, thread_named, times_scheduled, wait_parked
+from harness import I386, run, thread_named, times_scheduled, wait_parked
 from oracles import addresses, eu_stack
 
 NO_CFI = "-fno-asynchronous-unwind-tables -g0"
@@ -63,10 +63,10 @@ def test_a_crowd_with_frame_pointers_is_not_woken(either_way, build, start, scra
     assert addresses(process) == eu_stack("-p", pid)
 
 
-def single_step(build_dir, *arguments):
+def single_step(build_dir, *arguments, wrong_allowed=0):
     output = run(build_dir / "tests/tools/single_step", *arguments, env={}).stdout
     steps, incomplete, wrong = map(int, re.findall(r"\d+", output.splitlines()[-1]))
-    assert steps > 5000 and wrong == 0, output
+    assert steps > 5000 and wrong <= wrong_allowed, output
     return incomplete, output
 
 
@@ -78,6 +78,15 @@ def test_every_instruction_has_its_whole_stack(build_dir, build, command):
     incomplete, output = single_step(build_dir, "--skip-loader",
                                      compiled(build, "steps.c", command))
     assert incomplete == 0, output
+
+
+# _start's CFI also covers a routine of two instructions that it calls, and calls that outermost.
+# The gaps are at the start of a thread, and in main before it has saved its unaligned sp.
+@pytest.mark.parametrize("flags", ["", f"-s {NO_CFI}"])
+def test_nearly_every_instruction_on_i386(build_dir, build, flags):
+    incomplete, output = single_step(build_dir, "--skip-loader",
+                                     build("steps.c", *I386, *flags.split()), wrong_allowed=2)
+    assert incomplete <= 4, output
 
 
 # musl's loader has no caller at the one jump that follows its switch to the program's stack.

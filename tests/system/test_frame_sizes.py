@@ -74,6 +74,21 @@ def test_no_call_site_is_wrong_with_the_entries_hidden(compare, mode, share, nam
     assert counts["answered"] >= share * counts["sites"] > 0
 
 
+@pytest.mark.parametrize("mode, sites, share", [
+    ("marked", "calls", 0.99), ("marked", "instructions", 0.99), ("hidden", "calls", 0.9),
+    ("hidden", "instructions", 0.9)])
+def test_arm64_agrees_with_the_cfi(compare, mode, sites, share):
+    counts = compare(mode, sites, "/usr/aarch64-linux-gnu/lib/libc.so.6")
+    assert counts["answered"] >= share * counts["sites"] > 0
+
+
+# Not libc, whose assembly pushes without saying so in its CFI.
+@pytest.mark.parametrize("mode", ["marked", "hidden"])
+def test_i386_agrees_with_the_cfi(compare, mode):
+    counts = compare(mode, "calls", "/usr/lib32/libstdc++.so.6")
+    assert counts["answered"] >= 0.7 * counts["sites"] > 0
+
+
 def test_every_instruction_agrees_with_the_cfi(compare):
     counts = compare("marked", "instructions", oracle("python3"))
     assert counts["answered"] >= 0.99 * counts["sites"] > 0

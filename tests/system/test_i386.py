@@ -23,7 +23,8 @@ def test_equal_to_gdb(stackpeek, build, start, source, compiler, flags):
     assert_equal_to_llvm_symbolizer(process)
 
 
-@pytest.mark.parametrize("flags", ["-O2", "-fno-omit-frame-pointer", "-static -s"])
+@pytest.mark.parametrize("flags", ["-O2", "-fno-omit-frame-pointer", "-static -s",
+                                   "-s -g0 -fno-asynchronous-unwind-tables"])
 def test_parked_threads_are_not_woken(either_way, build, start, flags):
     pid, chains = start_chains(start, build("chains.c", *I386, *flags.split()),
                                PARKED + ["bare_alloca", "mutex"])

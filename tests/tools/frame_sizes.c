@@ -29,7 +29,8 @@ struct check {
 
 static bool ask(struct check *check, uint64_t pc, bool is_return_address, struct cfi_row *row) {
     int64_t start = clock_now();
-    *row = (struct cfi_row){0};
+    *row =
+        (struct cfi_row){.return_register = check->program.arch->link ?: check->program.arch->pc};
     check->returns.budget = 65536;
     bool is_answered =
         check->is_forward
@@ -54,8 +55,11 @@ static bool registers_agree(const struct arch *arch, const struct cfi_row *truth
         if (rule->kind == RULE_AT_CFA_OFFSET && expected->kind == RULE_AT_CFA_OFFSET &&
             !same_rule(rule, expected))
             return false;
+        if (number == truth->return_register && expected->kind == RULE_AT_CFA_OFFSET &&
+            rule->kind == RULE_SAME_VALUE)
+            return false;
     }
-    return row->registers[arch->pc].kind != RULE_UNDEFINED;
+    return row->registers[row->return_register].kind != RULE_UNDEFINED;
 }
 
 static void report(struct check *check, uint64_t pc, const struct cfi_row *truth,
@@ -92,9 +96,11 @@ static void check_site(struct check *check, uint64_t pc, bool is_return_address,
 static bool check_row(void *context, const struct cfi_row *truth) {
     struct check *check = context;
     const struct arch *arch = check->program.arch;
-    bool is_plain = truth->cfa.kind == RULE_REGISTER &&
-                    (truth->cfa.base == arch->sp || truth->cfa.base == arch->fp) &&
-                    truth->registers[arch->pc].kind == RULE_AT_CFA_OFFSET;
+    uint8_t return_kind = truth->registers[truth->return_register].kind;
+    bool is_plain =
+        truth->cfa.kind == RULE_REGISTER &&
+        (truth->cfa.base == arch->sp || truth->cfa.base == arch->fp) &&
+        (return_kind == RULE_AT_CFA_OFFSET || (arch->link && return_kind == RULE_UNSPECIFIED));
     while (check->next < truth->end && image_bytes_at(check->program.image, check->next).size) {
         struct instruction at = program_decode(&check->program, check->next);
         check->next = instruction_end(&at);
@@ -138,7 +144,7 @@ static void print_rows(struct check *check) {
     for (uint64_t pc; scanf("%" SCNx64, &pc) == 1;)
         if (!code_find_row(check->analysis, pc, !check->is_every_instruction, &row))
             puts("unknown");
-        else if (row.registers[arch->pc].kind == RULE_UNDEFINED)
+        else if (row.registers[row.return_register].kind == RULE_UNDEFINED)
             puts("outermost");
         else if (row.is_signal_frame)
             puts("signal");
@@ -156,13 +162,14 @@ int main(int count, char **arguments) {
     bool prints_rows = strcmp(mode, "rows") == 0;
     struct image *image = image_open(open(path, O_RDONLY), &error);
     struct cfi_table *eh_frame = image ? cfi_table_from_eh_frame(image) : NULL;
-    if (!image || (!eh_frame && !prints_rows) || !instruction_set_x86_64.load()) {
+    const struct instruction_set *set = image ? instruction_set_of(image->arch) : NULL;
+    if (!set || (!eh_frame && !prints_rows) || !set->load()) {
         fprintf(stderr, "frame_sizes: cannot load %s, its CFI or Zydis\n", path);
         return 1;
     }
     bool is_marked = prints_rows || strcmp(mode, "marked") == 0;
     struct symbol_table *symbols = is_marked ? symbol_table_new(image, 0) : NULL;
-    struct check check = {.program = {image, image->arch, &instruction_set_x86_64, eh_frame},
+    struct check check = {.program = {image, image->arch, set, eh_frame},
                           .analysis =
                               code_analysis_new(image, is_marked ? eh_frame : NULL, symbols),
                           .entries.program = &check.program,

@@ -1,10 +1,15 @@
-// The hand-written sequences of x86-64 C libraries, which no data flow could explain.
-#include "code/x86_64.h"
+// The hand-written sequences of x86 C libraries, which no data flow could explain.
+#include "code/x86.h"
 
 enum { SYSCALL_SIGRETURN = 15, SYSCALL_EXIT = 60, SYSCALL_EXIT_GROUP = 231 };
 
 static bool is_final_syscall(int64_t number) {
     return number == SYSCALL_SIGRETURN || number == SYSCALL_EXIT || number == SYSCALL_EXIT_GROUP;
+}
+
+static bool is_final_narrow_syscall(int64_t number) {
+    enum { EXIT = 1, SIGRETURN = 119, RT_SIGRETURN = 173, EXIT_GROUP = 252 };
+    return number == EXIT || number == SIGRETURN || number == RT_SIGRETURN || number == EXIT_GROUP;
 }
 
 static bool holds(const struct image *image, uint64_t address, const char *code, size_t size) {
@@ -16,7 +21,7 @@ static bool holds(const struct image *image, uint64_t address, const char *code,
 
 // Decodes the instruction after this one in its place.
 static void advance(const struct image *image, struct instruction *instruction) {
-    x86_64_decode(image, instruction_end(instruction), instruction);
+    x86_decode(image, instruction_end(instruction), instruction);
 }
 
 // Where the code at the ELF entry point ends; 0 if it is an ordinary function, as in some shared
@@ -35,7 +40,8 @@ static uint64_t end_of_process_start(const struct image *image, uint64_t *callee
         if (at.effect == EFFECT_PUSH && !is_aligned)
             break;
         is_aligned |= at.effect == EFFECT_ALIGN;
-        is_restored |= end && at.effect == EFFECT_MOVE && at.to == RSP && at.from != RSP;
+        is_restored |=
+            end && at.effect == EFFECT_MOVE && at.to == image->arch->sp && at.from != at.to;
         if (at.flow == FLOW_CALL && is_aligned) {
             end = instruction_end(&at);
             *callee = at.target;
@@ -58,7 +64,7 @@ struct clone {
 // Whether a thread is made at `syscall`. After a test of the result, the child's side clears rbp,
 // calls the thread's function through a register, and exits.
 static bool find_clone(const struct image *image, uint64_t syscall, struct clone *clone) {
-    if (!HOLDS(image, syscall, "\x0f\x05\x85\xc0") &&
+    if (!HOLDS(image, syscall, "\x0f\x05\x85\xc0") && !HOLDS(image, syscall, "\xcd\x80\x85\xc0") &&
         !HOLDS(image, syscall, "\x0f\x05\x48\x85\xc0"))
         return false;
     struct instruction at = {.address = syscall, .size = 2};
@@ -70,9 +76,11 @@ static bool find_clone(const struct image *image, uint64_t syscall, struct clone
         else if (at.flow != FLOW_RETURN)
             break;
     }
-    if (at.effect != EFFECT_CONSTANT || at.to != RBP || at.value)
-        return false;
     clone->child = at.address;
+    if (at.effect == EFFECT_MOVE && at.from == image->arch->fp) // where i386 has the function
+        advance(image, &at);
+    if (at.effect != EFFECT_CONSTANT || at.to != image->arch->fp || at.value)
+        return false;
     bool has_called = false;
     for (int count = 0; count < 12 && at.flow != FLOW_SYSCALL; count++) {
         advance(image, &at);
@@ -138,11 +146,39 @@ static void each_reference(const struct image *image, struct bytes code, uint64_
     }
 }
 
+// Pointers are also pushed as constants, or formed from the address of the offset table.
+static void each_narrow_reference(const struct image *image, struct bytes code, uint64_t address,
+                                  reference_visitor *visit, void *context) {
+    each_reference(image, code, address, visit, context);
+    uint64_t table = x86_offset_table(image);
+    for (size_t i = 0; i + 6 <= code.size; i++) {
+        struct cursor cursor = cursor_at(code, i + 2);
+        if (code.data[i] == 0x8d && code.data[i + 1] >> 6 == 2)
+            visit(context, (uint32_t)(table + cursor_u32(&cursor)));
+        else if (code.data[i + 1] == 0x68 && image->type == ET_EXEC)
+            visit(context, cursor_u32(&cursor));
+    }
+}
+
+const struct instruction_set instruction_set_i386 = {
+    .arch = &arch_i386,
+    .syscall_number = RAX, // which has the same number there
+    .syscall_result = RAX,
+    .load = x86_load,
+    .decode = x86_decode,
+    .is_final_syscall = is_final_narrow_syscall,
+    .is_outermost = is_outermost,
+    .first_callee = first_callee,
+    .follows_clone = follows_clone,
+    .each_reference = each_narrow_reference,
+};
+
 const struct instruction_set instruction_set_x86_64 = {
+    .arch = &arch_x86_64,
     .syscall_number = RAX,
     .syscall_result = RAX,
-    .load = x86_64_load,
-    .decode = x86_64_decode,
+    .load = x86_load,
+    .decode = x86_decode,
     .is_final_syscall = is_final_syscall,
     .is_outermost = is_outermost,
     .first_callee = first_callee,

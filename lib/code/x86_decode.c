@@ -4,9 +4,9 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "code/x86_64.h"
+#include "code/x86.h"
 
-static ZydisDecoder decoder;
+static ZydisDecoder wide_decoder, narrow_decoder;
 static __typeof__(ZydisDecoderDecodeInstruction) *decode_instruction;
 static __typeof__(ZydisDecoderDecodeOperands) *decode_operands;
 static bool is_loaded;
@@ -22,11 +22,14 @@ static void load_once(void) {
     __typeof__(ZydisDecoderInit) *init = dlsym(library, "ZydisDecoderInit");
     decode_instruction = dlsym(library, "ZydisDecoderDecodeInstruction");
     decode_operands = dlsym(library, "ZydisDecoderDecodeOperands");
-    is_loaded = init && decode_instruction && decode_operands &&
-                ZYAN_SUCCESS(init(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64));
+    is_loaded =
+        init && decode_instruction && decode_operands &&
+        ZYAN_SUCCESS(init(&wide_decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64)) &&
+        ZYAN_SUCCESS(
+            init(&narrow_decoder, ZYDIS_MACHINE_MODE_LONG_COMPAT_32, ZYDIS_STACK_WIDTH_32));
 }
 
-bool x86_64_load(void) {
+bool x86_load(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_once);
     return is_loaded;
@@ -67,10 +70,7 @@ static uint8_t replaced_by(const ZydisDecodedOperand *operand) {
 
 static void set_effect(struct instruction *out, enum effect effect, uint8_t to, uint8_t from,
                        int64_t value) {
-    out->effect = effect;
-    out->to = to;
-    out->from = from;
-    out->value = value;
+    instruction_set_effect(out, effect, to, from, value);
     if (to != NO_REGISTER)
         out->clobbers &= ~(1u << to);
 }
@@ -238,18 +238,42 @@ static uint32_t written_registers(const ZydisDecodedOperand *operands, size_t co
     return written;
 }
 
-void x86_64_decode(const struct image *image, uint64_t address, struct instruction *out) {
+static ZydisRegister widened(ZydisRegister name) {
+    bool is_whole = name >= ZYDIS_REGISTER_EAX && name <= ZYDIS_REGISTER_EDI;
+    return is_whole ? name - ZYDIS_REGISTER_EAX + ZYDIS_REGISTER_RAX : name;
+}
+
+// Makes a 32-bit instruction read like its 64-bit counterpart.
+static void widen(ZydisDecodedInstruction *in, ZydisDecodedOperand *operands) {
+    in->operand_width *= in->operand_width == 32 ? 2 : 1;
+    if (in->mnemonic == ZYDIS_MNEMONIC_PUSHFD || in->mnemonic == ZYDIS_MNEMONIC_POPFD)
+        in->mnemonic =
+            in->mnemonic == ZYDIS_MNEMONIC_POPFD ? ZYDIS_MNEMONIC_POPFQ : ZYDIS_MNEMONIC_PUSHFQ;
+    if (in->mnemonic == ZYDIS_MNEMONIC_INT && operands->imm.value.u == 0x80)
+        in->mnemonic = ZYDIS_MNEMONIC_SYSCALL;
+    for (ZydisDecodedOperand *operand = operands; operand < operands + in->operand_count; operand++)
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+            operand->reg.value = widened(operand->reg.value);
+        else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+            operand->mem.base = widened(operand->mem.base);
+}
+
+void x86_decode(const struct image *image, uint64_t address, struct instruction *out) {
     *out = (struct instruction){
         .address = address, .size = 1, .flow = FLOW_TRAP, .to = NO_REGISTER, .from = NO_REGISTER};
     struct bytes code = image_bytes_at(image, address);
+    bool is_narrow = image->arch->word_size == 4;
+    const ZydisDecoder *decoder = is_narrow ? &narrow_decoder : &wide_decoder;
     ZydisDecoderContext context;
     ZydisDecodedInstruction in;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     operands[0].type = operands[1].type = ZYDIS_OPERAND_TYPE_UNUSED;
     if (!code.size ||
-        !ZYAN_SUCCESS(decode_instruction(&decoder, &context, code.data, code.size, &in)) ||
-        !ZYAN_SUCCESS(decode_operands(&decoder, &context, &in, operands, in.operand_count)))
+        !ZYAN_SUCCESS(decode_instruction(decoder, &context, code.data, code.size, &in)) ||
+        !ZYAN_SUCCESS(decode_operands(decoder, &context, &in, operands, in.operand_count)))
         return;
+    if (is_narrow)
+        widen(&in, operands);
     out->size = in.length;
     out->flow = FLOW_NEXT;
     out->clobbers = written_registers(operands, in.operand_count);
@@ -257,7 +281,7 @@ void x86_64_decode(const struct image *image, uint64_t address, struct instructi
         out->flow = FLOW_TRAP;
     } else if (in.meta.category == ZYDIS_CATEGORY_RET) {
         out->clobbers = 0;
-        out->flow = in.opcode == 0xc3 ? FLOW_RETURN : FLOW_TRAP;
+        out->flow = in.opcode == 0xc3 || (is_narrow && in.opcode == 0xc2) ? FLOW_RETURN : FLOW_TRAP;
     } else if (in.mnemonic == ZYDIS_MNEMONIC_CALL) {
         out->clobbers = ~(arch_x86_64.callee_saved | 1 << RSP) & ((1 << RIP) - 1);
         if (calls_stack_probe(code, out))
@@ -275,4 +299,9 @@ void x86_64_decode(const struct image *image, uint64_t address, struct instructi
     } else {
         describe_data(out, &in, operands);
     }
+    // Assemblers pad 32-bit code with lea 0(%esi),%esi.
+    if (is_narrow && out->effect == EFFECT_MOVE && out->to == out->from && !out->value)
+        out->effect = EFFECT_PADDING;
+    if (is_narrow)
+        x86_narrow(image, out);
 }
