@@ -30,3 +30,11 @@ def assert_chains(process, chains):
         assert thread["end"] == "complete" and chain[0] in found, thread
         assert found[found.index(chain[0]):][:len(chain)] == chain, thread
         assert sum(frame.get("signal", False) for frame in thread["frames"]) == ("handler" in name)
+
+
+def assert_chains_in_core(process, chains):
+    """A core has no names for its threads."""
+    assert {stack["end"] for stack in process["stacks"]} == {"complete"}
+    stacks = [frame_addresses(stack) for stack in process["stacks"]]
+    for chain in chains.values():
+        assert any(stack[i:i + len(chain)] == chain for stack in stacks for i in range(len(stack)))

@@ -29,6 +29,9 @@ struct arch {
     struct {
         const uint8_t *slots;              // of each register
         uint8_t syscall_slot, result_slot; // of the number of the call under way, and of its result
+        // Where the kernel forgets a call that it means to restart, and puts the thread back on
+        // this instruction, with the call's number in the register of `syscall_slot`.
+        uint32_t rewound_to;
     } core;
     // Whether `code`, of at most CALL_SIZE_MAX bytes, ends with a call instruction.
     bool (*ends_with_call)(struct bytes code);

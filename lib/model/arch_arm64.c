@@ -3,6 +3,7 @@
 #include "model/arch.h"
 
 enum { X19 = 19, FP = 29, LR, SP, PC };
+#define SVC 0xd4000001
 
 static const char *const names[] = {"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",
                                     "x9",  "x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17",
@@ -70,7 +71,7 @@ const struct arch arch_arm64 = {
     .signs_returns = true,
     .callee_saved = (1 << LR) - (1 << X19),
     .register_names = names,
-    .core = {slots, .syscall_slot = 8, .result_slot = 0},
+    .core = {slots, .syscall_slot = 8, .result_slot = 0, .rewound_to = SVC},
     .ends_with_call = ends_with_call,
     .syscall_arguments = {0, 1, 2, 3, 4, 5},
     .calls = calls,

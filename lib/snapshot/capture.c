@@ -131,6 +131,24 @@ static void take_libunwind_walk(struct process_view *view, const struct thread_c
                     &record->trace);
 }
 
+// A core holds no code, so its reader cannot tell this.
+static void find_rewound_call(struct process_view *view, const struct thread_copy *copy,
+                              struct thread *thread) {
+    const struct arch *arch = view->target->arch;
+    if (!arch->core.rewound_to || thread->read_by != READ_BY_CORE)
+        return;
+    uint64_t pc = copy->registers.values[arch->pc];
+    const struct loaded_module *loaded = address_space_module(&view->space, pc);
+    if (!loaded || !loaded->module)
+        return;
+    struct cursor code = cursor_at(image_bytes_at(loaded->module->image, pc - loaded->bias), 0);
+    uint64_t number = copy->registers.values[arch->core.syscall_slot];
+    if (cursor_u32(&code) == arch->core.rewound_to && number <= INT32_MAX) {
+        thread->syscall = (int32_t)number;
+        thread->state = STATE_SLEEPING;
+    }
+}
+
 static void take_copy(void *context, const struct thread_copy *copy) {
     struct capture *capture = context;
     struct thread_record *record = view_thread(capture->view, copy->thread.tid);
@@ -140,6 +158,7 @@ static void take_copy(void *context, const struct thread_copy *copy) {
     record->thread = copy->thread;
     record->thread.stopped |= was_stopped;
     record->is_present = true;
+    find_rewound_call(capture->view, copy, &record->thread);
     record->evidence = evidence_of(capture->view->target->arch, copy);
     if (capture->request->engine == ENGINE_LIBUNWIND && copy->thread.stopped) {
         take_libunwind_walk(capture->view, copy, record);

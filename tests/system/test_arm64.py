@@ -1,10 +1,14 @@
 """stackpeek on an arm64 kernel, against call chains that are known."""
+import json
+
 import pytest
 
-from chains import PARKED, RUNNING, assert_chains, frame_addresses, parse_chains
+from chains import (PARKED, RUNNING, assert_chains, assert_chains_in_core, frame_addresses,
+                    parse_chains)
 from emulator import Machine, lay_out, musl_flags
-from harness import USER, as_user, functions, has_chain, thread_named, threads
-from oracles import addresses, parse_eu_stack
+from harness import USER, as_user, functions, has_chain, run, thread_named, threads
+from oracles import addresses, assert_equal_to_llvm_symbolizer, parse_eu_stack
+from test_hangs import deadlocks, waits
 
 GCC = "aarch64-linux-gnu-gcc"
 SIGNED = "-mbranch-protection=pac-ret+leaf"
@@ -18,7 +22,9 @@ PROGRAMS = {
     "musl": "chains.c",
     "musl-static": f"chains.c {NO_CFI} -fomit-frame-pointer -s",
     "crowd": "crowd.c",
+    "hangs": "hangs.c",
 }
+pytestmark = pytest.mark.unsanitized
 OWNER = ["/usr/bin/setpriv", *as_user(USER)[1:]]  # busybox has a lesser one of that name
 
 
@@ -140,6 +146,75 @@ def test_the_daemon(machine, launch, launch_chains):
         process = machine.process("--socket", "/tmp/daemon.sock", pid)
         assert_chains(process, chains)
         assert not any(thread["stopped"] for thread in threads(process).values())
+
+
+@pytest.mark.parametrize("option", ["--stop=never", "--stop=always"])
+@pytest.mark.parametrize("scene, expected", [
+    ("cycle", ["backward", "forward"]), ("rwlock", ["reader", "writer"]),
+    ("join", ["joined", "joiner"])])
+def test_deadlocks(machine, launch, scene, expected, option):
+    pid, _ = launch("hangs", scene)
+    machine.wait_parked(pid)
+    assert deadlocks(machine.process(option, pid)) == [expected]
+
+
+def test_kinds_of_waits(machine, launch):
+    pid, _ = launch("hangs", "kinds")
+    machine.wait_parked(pid)
+    found = waits(machine.process(pid))
+    assert found["sleeper"] == {"kind": "sleep", "duration_ns": 5000 * 10**9}
+    expected = {"parent": "child", "drinker": "read", "poller": "read", "pourer": "write",
+                "acceptor": "accept", "condition": "condition", "excluded": "rwlock"}
+    assert {name: found[name]["kind"] for name in expected} == expected
+
+
+def test_a_recording(machine, launch_chains):
+    pid, _ = launch_chains("signed", ["spinning"])
+    folded = machine.run("stackpeek", "record", "--no-daemon", pid, "--rate=10", "--duration=2s",
+                         "--format=folded").stdout
+    assert ";descend;stay;leaf " in folded and ";stay;read " in folded
+
+
+@pytest.fixture
+def dump(machine, scratch):
+    """Has the kernel write a core, and brings it out of the machine."""
+    machine.shell("ulimit -c unlimited; echo /tmp/core >/proc/sys/kernel/core_pattern")
+
+    def dump(pid):
+        machine.shell(f"kill -ABRT {pid}; wait {pid}", status=None)
+        (scratch / "core").write_bytes(machine.shell("cat /tmp/core*", text=False).stdout)
+        return scratch / "core"
+
+    yield dump
+    machine.shell("rm -f /tmp/core*")
+
+
+def test_a_core_is_read_on_x86_64(stackpeek, machine, dump, launch_chains):
+    pid, chains = launch_chains("signed", ["handler", "spinning"])
+    process = stackpeek.process("--core", dump(pid), "--sysroot", machine.root)
+    assert process["arch"] == "arm64"
+    assert_chains_in_core(process, chains)
+    assert threads(process)[pid]["syscall"] == "read"
+    assert any(has_chain(stack, "leaf", "stay") for stack in process["stacks"])
+    for module in process["modules"]:
+        module["path"] = f"{machine.root}/{module['path']}"
+    assert_equal_to_llvm_symbolizer(process)
+
+
+def test_a_deadlock_in_a_core(stackpeek, machine, dump, launch):
+    pid, _ = launch("hangs", "cycle")
+    machine.wait_parked(pid)
+    [live] = machine.process(pid)["deadlocks"]
+    [found] = stackpeek.process("--core", dump(pid), "--sysroot", machine.root)["deadlocks"]
+    assert sorted(found["threads"]) == sorted(live["threads"])
+
+
+def test_a_file_is_symbolized_on_x86_64(stackpeek, root):
+    program = root / "usr/bin/signed"
+    symbols = {name: address for address, _, name in map(str.split, run(
+        "aarch64-linux-gnu-nm", "--defined-only", program).stdout.splitlines())}
+    output = stackpeek("symbolize", "--format=json", program, f"0x{symbols['descend']}").stdout
+    assert functions(json.loads(output)["addresses"][0]) == ["descend"]
 
 
 # Scope 3 cannot be undone, so it has a machine of its own.

@@ -9,9 +9,8 @@ from go_tools import DEBIAN, available, goroutine_in, goroutines, toolchain
 from harness import I386, functions, has_chain, run, threads, wait_parked
 from test_goroutines import assert_equal_to_traceback
 
-QUICK = available(26)
-VERSIONS = QUICK + [pytest.param(minor, marks=pytest.mark.long)
-                    for minor in available(12, 16, 18, 20, 22, 24) if minor != DEBIAN]
+VERSIONS = [pytest.param(version, marks=() if version == DEBIAN else pytest.mark.long)
+            for version in available(16, 18, 20, 22, 24, 26)]
 C_FOR = {"arm64": {"CC": "aarch64-linux-gnu-gcc"}, "386": {"CGO_CFLAGS": " ".join(I386)}}
 # What the busy goroutine of each kind of load is in.
 LOADS = {"spin": "main.spin", "preempt": "main.spin", "clock": "main.readClock",
@@ -71,7 +70,7 @@ def machine(go):
         yield machine
 
 
-@pytest.fixture(params=["i386", "arm64"])
+@pytest.fixture(params=["i386", pytest.param("arm64", marks=pytest.mark.unsanitized)])
 def host(request, go, start, stackpeek, scratch):
     if request.param == "i386":
         yield I386Host(go, start, stackpeek)
@@ -103,8 +102,6 @@ def test_position_independent_i386(go, start, stackpeek):
 
 @pytest.mark.parametrize("load", LOADS)
 def test_running_goroutines(go, host, load):
-    if go.minor < 14 and load in ("spin", "preempt"):
-        load = "clock"  # nothing can preempt a loop there, so it never says that it is ready
     pid = host.start("zoo", "busy", load)
     ends = []
     for _ in range(3):

@@ -4,6 +4,7 @@ import struct
 import pytest
 
 from chains import PARKED, RUNNING, assert_chains, start_chains
+from cores import dumping_in, gdb_core, kernel_core
 from harness import (I386, USER, functions, has_chain, run, thread_named, threads, times_scheduled,
                      wait_parked)
 from oracles import addresses, assert_equal_to_llvm_symbolizer, gdb_addresses
@@ -58,6 +59,16 @@ def test_no_wait_fails_with_eintr(stackpeek, build, start, scratch, option):
                    for thread in threads(process).values())
     wait_parked(pid)
     assert struct.unpack("2Q", (scratch / "gauge").read_bytes())[1] == 0
+
+
+@pytest.mark.parametrize("dump", [kernel_core, gdb_core])
+def test_a_core(stackpeek, build, start, scratch, dump):
+    target = start(build("layers.c", *I386), **dumping_in(scratch))
+    wait_parked(target.pid)
+    live = stackpeek.process(target.pid)
+    process = stackpeek.process("--core", dump(target, scratch))
+    assert process["arch"] == "i386" and addresses(process) == addresses(live)
+    assert {thread["syscall"] for thread in threads(process).values()} == {"pause"}
 
 
 def test_libunwind_is_refused(stackpeek, build, start):
