@@ -122,6 +122,21 @@ static void resume(void *client) {
                         BEV_TRIG_IGNORE_WATERMARKS | BEV_TRIG_DEFER_CALLBACKS);
 }
 
+// A debugger waits for each answer, so what the socket takes at once skips a turn of the event
+// loop.
+static void on_debugger_responses(void *context, struct bytes responses, bool is_last) {
+    struct client *client = ((struct open_request *)context)->client;
+    ssize_t sent = evbuffer_get_length(bufferevent_get_output(client->stream))
+                       ? 0
+                       : send(bufferevent_getfd(client->stream), responses.data, responses.size,
+                              MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent < (ssize_t)responses.size)
+        return on_responses(context, bytes_slice(responses, (size_t)MAX(sent, 0), SIZE_MAX),
+                            is_last);
+    close_request(context);
+    resume(client);
+}
+
 static void submit(struct client *client, const struct decoded_request *asked, struct bytes body) {
     const struct request *snapshot = &asked->snapshot;
     if (find_request(client, snapshot->id))
@@ -143,7 +158,7 @@ static void submit(struct client *client, const struct decoded_request *asked, s
             server->events, dispatcher_crew(server->dispatcher), caller, client->peer.is_owner,
             &client->account->desks, resume, client});
     if (asked->debugger)
-        session_submit(client->session, asked, body, on_responses, request);
+        session_submit(client->session, asked, body, on_debugger_responses, request);
     else
         request->order =
             dispatcher_submit(server->dispatcher, &caller, snapshot, on_responses, request);

@@ -133,6 +133,7 @@ static size_t unwind(stackpeek_space *space, const stackpeek_source *source,
     struct walk *walk = &space->walk;
     walk->frame_limit = out->capacity;
     walk->states = &space->states;
+    space->states.needs_only_cfas = !out->registers;
     space->described.memory = &memory.memory;
     bool ok =
         walk_given_stack(&space->view, &registers,

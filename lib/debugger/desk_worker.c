@@ -1,6 +1,7 @@
 #include "debugger/desk_worker.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 #include "debugger/answer.h"
 #include "debugger/given_stack.h"
@@ -250,6 +251,20 @@ static void tidy(struct desk_worker *worker, const struct desk_job *job) {
         malloc_trim(0);
 }
 
+// Reads until `input` starts with a whole job. That takes one system call as a rule.
+static bool receive_job(int front, struct buffer *input, struct desk_job *job) {
+    for (;;) {
+        if (input->count >= sizeof *job && memcpy(job, input->items, sizeof *job) &&
+            input->count >= sizeof *job + job->size)
+            return true;
+        vec_reserve(input, 64 * KIB);
+        ssize_t size = read(front, input->items + input->count, input->capacity - input->count);
+        if (size <= 0)
+            return false;
+        input->count += (size_t)size;
+    }
+}
+
 void desk_worker_run(int front, const void *setup) {
     static struct desk_worker worker;
     worker.setup = *(const struct desk_worker_setup *)setup;
@@ -260,14 +275,14 @@ void desk_worker_run(int front, const void *setup) {
     channels.fds[CHANNEL_FILES] = channels.fds[channels.count - 1];
     remote_init(&worker.source, worker.setup.subject.pid, channels.fds, NO_DEADLINE);
     debug_sections_want_locations();
-    struct buffer body = {0};
-    for (struct desk_job job; socket_receive(front, &job, sizeof job, NULL, NO_DEADLINE);) {
-        body.count = 0;
-        if (!socket_receive(front, buffer_extend(&body, job.size), job.size, NULL, NO_DEADLINE))
-            break;
+    struct buffer input = {0};
+    for (struct desk_job job; receive_job(front, &input, &job);) {
         tidy(&worker, &job);
-        if (job.size && !serve(&worker, front, &job, buffer_bytes(&body)))
+        if (job.size &&
+            !serve(&worker, front, &job, bytes_slice(buffer_bytes(&input), sizeof job, job.size)))
             break;
+        size_t size = sizeof job + job.size;
+        memmove(input.items, input.items + size, input.count -= size);
     }
-    vec_free(&body);
+    vec_free(&input);
 }

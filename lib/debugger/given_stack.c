@@ -1,7 +1,7 @@
 #include "debugger/given_stack.h"
 
 // Saved registers lie just below the return address, which is read first.
-enum { WINDOW_SIZE = 16 * KIB, LOOK_BEHIND = 256, SMALLEST_PAGE = 4096 };
+enum { WINDOW_SIZE = 8 * KIB, LOOK_BEHIND = 256, SMALLEST_PAGE = 4096 };
 
 struct live_memory {
     struct memory memory;

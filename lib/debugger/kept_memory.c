@@ -33,7 +33,7 @@ static void want_page(struct harvest *harvest, uint64_t address, size_t limit) {
 
 // Mapped files are left alone: reading one could mean waiting for a disk or a network.
 static void want_pointee(struct harvest *harvest, uint64_t address) {
-    if (address < LOWEST_ADDRESS || harvest->pointees.count == POINTEES_MAX)
+    if (harvest->pointees.count == POINTEES_MAX)
         return;
     const struct mapping *mapping = mappings_find(&harvest->space->mappings, address);
     if (!mapping || mapping->inode || !(mapping->access & MAPPING_WRITE) ||
@@ -49,8 +49,8 @@ static void scan(struct harvest *harvest, struct memory_range range) {
     size_t word = harvest->space->target->arch->word_size;
     struct cursor cursor = cursor_at(range.bytes, -range.address % word);
     while (cursor_left(&cursor) >= word) {
-        uint64_t value = cursor_unsigned(&cursor, word);
-        if (!range_holds(&range, value, 1))
+        uint64_t value = word == 8 ? cursor_u64(&cursor) : cursor_u32(&cursor);
+        if (value >= LOWEST_ADDRESS && !range_holds(&range, value, 1))
             want_pointee(harvest, value);
     }
 }

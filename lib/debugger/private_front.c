@@ -2,7 +2,7 @@
 
 #include "base/io.h"
 #include "debugger/session.h"
-#include "proto/request.h"
+#include "proto/debugger.h"
 #include "proto/response.h"
 #include "snapshot/dispatcher.h"
 
@@ -29,6 +29,12 @@ static void take_request(struct front *front, struct arena *arena) {
     struct decoded_request request;
     struct error error;
     bool ok = request_decode(buffer_bytes(&front->message), arena, &request, &error);
+    // The BPF iterator takes longer to load than a plain snapshot takes. It pays once all of every
+    // thread's registers are wanted.
+    struct crew *crew = dispatcher_crew(front->dispatcher);
+    if (ok && request.debugger && request.debugger->subject_case == SUBJECT(PID) &&
+        crew->task_program == PROGRAM_NOT_LOADED)
+        crew->task_program = task_program_load();
     if (ok && request.debugger)
         return session_submit(front->session, &request, buffer_bytes(&front->message),
                               send_responses, front);
@@ -60,7 +66,8 @@ void private_front_run(int socket) {
     struct front front = {socket, event_base_new()};
     if (!front.events)
         return;
-    front.dispatcher = dispatcher_new(front.events, true, DEFAULT_CACHE_LIMIT);
+    front.dispatcher = dispatcher_new(front.events, false, DEFAULT_CACHE_LIMIT);
+    dispatcher_crew(front.dispatcher)->is_lasting = true;
     front.session = session_new(&(struct session_setup){
         front.events, dispatcher_crew(front.dispatcher), {0}, true, &front.desks});
     front.readable = event_new(front.events, socket, EV_READ, on_readable, &front);

@@ -43,7 +43,8 @@ static void record_state(const struct step *step, enum step_result result,
                          struct frame_states *states) {
     vec_reserve(states, 1);
     struct frame_state *state = &states->items[states->count++];
-    state->registers = *step->registers;
+    if (!states->needs_only_cfas)
+        state->registers = *step->registers;
     state->cfa = result == STEP_TAKEN ? step->caller->values[step->arch->sp] : 0;
 }
 

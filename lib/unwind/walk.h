@@ -12,6 +12,7 @@ struct frame_state {
 struct frame_states {
     struct frame_state *items;
     size_t count, capacity;
+    bool needs_only_cfas;
 };
 
 struct walk {
