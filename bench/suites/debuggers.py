@@ -23,13 +23,18 @@ def case_unwind(bench: Bench) -> None:
         f"-I{bench.build}/proto", f"-I{ROOT}/lib/include", f"-L{library}", f"-Wl,-rpath,{library}",
         "-lstackpeek", "-lprotobuf-c", "-lunwind-ptrace", "-lunwind-generic")
     tid = max(map(int, os.listdir(f"/proc/{crowd(bench, 8)}/task")))
-    lines = output_of([loop, tid, bench.daemon()]).splitlines()
-    took = {line.split()[0]: float(line.split()[1]) for line in lines}
-    report("a copied stack through the library, warm", took["library"],
-           {"libunwind, cached": took["libunwind"]})
-    peer = {"warm libunwind-ptrace, no names": took["libunwind-ptrace"]}
-    report("one unwind request, warm, no names", took["daemon"], peer)
-    report("one unwind request, warm, lines", took["daemon-lines"], peer)
+    processors = os.sched_getaffinity(0)
+    for where, allowed in ("", processors), (", all on one core", {min(processors)}):
+        os.sched_setaffinity(0, allowed)
+        lines = output_of([loop, tid, bench.daemon()]).splitlines()
+        took = {line.split()[0]: float(line.split()[1]) for line in lines}
+        if not where:
+            report("a copied stack through the library, warm", took["library"],
+                   {"libunwind, cached": took["libunwind"]})
+        peer = {"warm libunwind-ptrace, no names": took["libunwind-ptrace"]}
+        report(f"one unwind request, warm, no names{where}", took["daemon"], peer)
+        report(f"one unwind request, warm, lines{where}", took["daemon-lines"], peer)
+    os.sched_setaffinity(0, processors)
 
 
 def list_all_stacks(command: Command, pid: int) -> float:
