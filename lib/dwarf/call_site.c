@@ -36,12 +36,16 @@ static bool find_site(Dwarf_Die *scope, site_test *test, void *context, Dwarf_Di
     return false;
 }
 
-static bool returns_to(Dwarf_Die *site, void *address) {
+// 0 if it does not say.
+static uint64_t address_after(Dwarf_Die *site) {
     Dwarf_Attribute attribute;
-    Dwarf_Addr after;
-    return dwarf_formaddr(either(site, DW_AT_call_return_pc, DW_AT_low_pc, &attribute), &after) ==
-               0 &&
-           after == *(uint64_t *)address;
+    Dwarf_Addr after = 0;
+    dwarf_formaddr(either(site, DW_AT_call_return_pc, DW_AT_low_pc, &attribute), &after);
+    return after;
+}
+
+static bool returns_to(Dwarf_Die *site, void *address) {
+    return address_after(site) == *(uint64_t *)address;
 }
 
 static bool has_code(Dwarf_Die *function) {
@@ -65,6 +69,7 @@ static bool is_function_of(const struct dwarf_frame *frame, Dwarf_Die *named) {
 struct tail_search {
     const struct dwarf_frame *frame;
     int budget;
+    const void *ignored; // a site's `addr`
 };
 
 // Tail calls are followed within the unit. One that leaves it is taken not to come back.
@@ -72,26 +77,67 @@ static bool may_come_back(Dwarf_Die *site, void *context) {
     struct tail_search *search = context;
     Dwarf_Attribute attribute;
     Dwarf_Die callee, found;
-    if (!either(site, DW_AT_call_tail_call, DW_AT_GNU_tail_call, &attribute))
+    if (site->addr == search->ignored ||
+        !either(site, DW_AT_call_tail_call, DW_AT_GNU_tail_call, &attribute))
         return false;
     return !origin_of(site, &callee) || search->budget-- <= 0 ||
            is_function_of(search->frame, &callee) ||
            find_site(&callee, may_come_back, search, &found, 0);
 }
 
-bool call_site_of(const struct dwarf_frame *frame, Dwarf_Die *site, Dwarf_Attribute *target) {
+// Finds a tail call of `function`, other than `ignored`, that may lead to the frame's function.
+static bool find_way(const struct dwarf_frame *frame, Dwarf_Die function, const void *ignored,
+                     Dwarf_Die *site) {
+    return find_site(&function, may_come_back,
+                     &(struct tail_search){frame, TAIL_CALLS_MAX, ignored}, site, 0);
+}
+
+// The one function of the frame's own unit that `named` stands for.
+static bool find_neighbour(const struct dwarf_frame *frame, Dwarf_Die *named, Dwarf_Die *found) {
+    Dwarf_Die function = frame->function, unit;
+    size_t count = 0;
+    if (dwarf_diecu(&function, &unit, NULL, NULL))
+        die_each_child (die, &unit)
+            if (dwarf_tag(&die) == DW_TAG_subprogram && has_code(&die) &&
+                (has_code(named) || dwarf_hasattr_integrate(&die, DW_AT_external)) &&
+                is_function_of(&(struct dwarf_frame){.function = die}, named)) {
+                *found = die;
+                count++;
+            }
+    return count == 1;
+}
+
+// The caller called `named`, which may have had just one way to jump to the frame's function. It
+// had then put back the registers that calls preserve, so those are the caller's.
+static bool follow_tail_call(const struct dwarf_frame *frame, Dwarf_Die *named,
+                             struct call_site *site) {
+    Dwarf_Die between, other;
+    if (!find_neighbour(frame, named, &between) || !find_way(frame, between, NULL, &site->die) ||
+        !origin_of(&site->die, &other) || !is_function_of(frame, &other) ||
+        find_way(frame, between, site->die.addr, &other))
+        return false;
+    site->frame = *frame;
+    site->frame.function = between;
+    site->frame.is_clone = false;
+    site->frame.is_in_call = true;
+    site->frame.address = address_after(&site->die) - 1;
+    site->frame.registers = frame->caller->registers;
+    site->frame.is_gone = true;
+    return true;
+}
+
+bool call_site_of(const struct dwarf_frame *frame, struct call_site *site) {
     if (!frame->caller)
         return false;
-    Dwarf_Die function = frame->function, other;
-    uint64_t after_call = frame->caller->address + 1;
-    if (!find_site(&frame->caller->function, returns_to, &after_call, site, 0) ||
-        find_site(&function, may_come_back, &(struct tail_search){frame, TAIL_CALLS_MAX}, &other,
-                  0))
+    *site = (struct call_site){.frame = *frame->caller};
+    Dwarf_Die other;
+    uint64_t after_call = site->frame.address + 1;
+    if (!find_site(&site->frame.function, returns_to, &after_call, &site->die, 0) ||
+        find_way(frame, frame->function, NULL, &other))
         return false;
-    target->valp = NULL;
-    return origin_of(site, &other)
-               ? is_function_of(frame, &other)
-               : either(site, DW_AT_call_target, DW_AT_GNU_call_site_target, target) != NULL;
+    if (!origin_of(&site->die, &other))
+        return either(&site->die, DW_AT_call_target, DW_AT_GNU_call_site_target, &site->target);
+    return is_function_of(frame, &other) || follow_tail_call(frame, &other, site);
 }
 
 bool is_register_location(const Dwarf_Op *operation, uint64_t *number) {

@@ -4,10 +4,15 @@
 
 #include "dwarf/location.h"
 
-// The record of the call that made `frame`. False if there is none, or if a tail call may have come
-// in between. If `target` is filled, it computes the address that was called, for the caller to
-// check; otherwise its `valp` is NULL.
-bool call_site_of(const struct dwarf_frame *frame, Dwarf_Die *site, Dwarf_Attribute *target);
+struct call_site {
+    Dwarf_Die die;
+    struct dwarf_frame frame; // that made the call; after a tail call, one that is gone
+    // Unless its `valp` is NULL, it computes the address that was called, which must be checked.
+    Dwarf_Attribute target;
+};
+
+// The record of the call that made `frame`. False if there is none, or if it is not sure which.
+bool call_site_of(const struct dwarf_frame *frame, struct call_site *site);
 
 // The expression for what was passed as `parameter`, or if that is NULL in the register.
 bool call_site_argument(Dwarf_Die *site, Dwarf_Die *parameter, uint64_t register_number,

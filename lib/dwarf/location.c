@@ -51,8 +51,8 @@ static bool is_entry_of(const struct dwarf_frame *frame, uint64_t address) {
 
 static enum value_status value_on_entry(const struct expression *e, const Dwarf_Op *operation,
                                         uint64_t *value) {
-    Dwarf_Attribute inner, target, passed;
-    Dwarf_Die site, parameter;
+    Dwarf_Attribute inner, passed;
+    Dwarf_Die parameter;
     Dwarf_Op *held;
     size_t count;
     uint64_t number = 0, called;
@@ -62,11 +62,12 @@ static enum value_status value_on_entry(const struct expression *e, const Dwarf_
                          dwarf_getlocation(&inner, &held, &count) || count != 1 ||
                          !is_register_location(held, &number))
         return VALUE_OPTIMIZED_OUT;
-    const struct dwarf_frame *caller = e->frame->caller;
-    if (!call_site_of(e->frame, &site, &target) ||
-        (target.valp && (evaluate_attribute(caller, &target, e->depth + 1, &called) ||
-                         !is_entry_of(e->frame, called))) ||
-        !call_site_argument(&site, is_by_name ? &parameter : NULL, number, &passed))
+    struct call_site site;
+    const struct dwarf_frame *caller = &site.frame;
+    if (!call_site_of(e->frame, &site) ||
+        (site.target.valp && (evaluate_attribute(caller, &site.target, e->depth + 1, &called) ||
+                              !is_entry_of(e->frame, called))) ||
+        !call_site_argument(&site.die, is_by_name ? &parameter : NULL, number, &passed))
         return VALUE_OPTIMIZED_OUT;
     return evaluate_attribute(caller, &passed, e->depth + 1, value);
 }
@@ -148,6 +149,9 @@ static void add_branch(const struct expression *e, size_t index, struct buffer *
 static enum value_status add_register(const struct expression *e, uint64_t number, uint64_t offset,
                                       struct buffer *code) {
     const struct arch *arch = e->frame->arch;
+    if (e->frame->is_gone &&
+        (number >= arch->register_count || !(arch->callee_saved >> number & 1)))
+        return VALUE_OPTIMIZED_OUT;
     if (!registers_has(e->frame->registers, number))
         return e->frame->is_in_call && number < arch->register_count && number != arch->sp &&
                        !(arch->callee_saved >> number & 1)

@@ -23,6 +23,7 @@ struct dwarf_frame {
     uint64_t list_base;         // as in function_table
     Dwarf_Die function;         // the outermost scope
     bool is_in_call;            // so that the callee may have overwritten some registers
+    bool is_gone;               // it made a tail call, and `registers` are its caller's
     bool is_clone;              // a copy that the compiler made, as "f.part.0"
     struct dwarf_frame *caller; // NULL unless a call made this frame, and has DWARF
 };

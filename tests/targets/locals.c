@@ -59,6 +59,11 @@ SEPARATE int forgets(int passed, int lost, struct pair halves) {
     return result + 1;
 }
 
+// It jumps to `forgets`, and leaves no frame.
+SEPARATE int jumps(int half, int lost, struct pair halves) {
+    return forgets(half * 2, lost, halves);
+}
+
 SEPARATE int scalars(signed char small, uint64_t big, bool flag, enum colour colour, char *heap,
                      struct node *list, int length) {
     static int calls = 40;
@@ -68,7 +73,7 @@ SEPARATE int scalars(signed char small, uint64_t big, bool flag, enum colour col
     volatile long double extended = 3.25L;
     char text[32] = "on the stack", *nothing = NULL;
     struct mixed mixed = {5, -9, 70000, {0x01020304}, {{1, 2, 3}, {4, 5, -6}}};
-    int (*function)(int, int, struct pair) = forgets;
+    int (*function)(int, int, struct pair) = jumps;
     long sized[length];
     for (int i = 0; i < length; i++)
         sized[i] = i * 100L;
@@ -77,7 +82,7 @@ SEPARATE int scalars(signed char small, uint64_t big, bool flag, enum colour col
     USE(&calls);
     USE(sized);
     for (int inner = ++calls; inner < 42; inner++)
-        USE(function(1234, rand(), (struct pair){small + length, (long)big}));
+        USE(function(617, rand(), (struct pair){small + length, (long)big}));
     USE(small + big + flag + colour + constant + (long)(single + precise + extended));
     USE(heap);
     USE(list);
