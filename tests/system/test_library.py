@@ -21,6 +21,8 @@ def link(build, installed, library):
     flags = run("pkg-config", f"--define-variable=prefix={installed}", "--cflags", "--libs",
                 "stackpeek",
                 env={**os.environ, "PKG_CONFIG_PATH": str(library.parent / "pkgconfig")}).stdout
+    if "libasan" in run("readelf", "-d", library).stdout:
+        flags = f"-DSANITIZED -Wl,--no-as-needed -lasan {flags}"
     return lambda source, *more, **how: build(
         source, "-Wall", "-Wextra", "-Werror", *more, *flags.split(),
         f"-Wl,-rpath,{library.parent}", **how)
@@ -67,7 +69,8 @@ def test_errors_name_their_cause(link, scratch):
         program, 1, status=1, env={"STACKPEEK_PROGRAM": f"{scratch}/none"}).stderr
 
 
-@pytest.mark.parametrize("case", "manners subreaper threads copy dlopen no_memory retained".split())
+@pytest.mark.parametrize("case", [*"manners subreaper threads copy dlopen retained".split(),
+                                  pytest.param("no_memory", marks=pytest.mark.unsanitized)])
 def test_in_a_host(link, build, crowd, case):
     result = run(link("library_host.c"), case, crowd(4).pid,
                  env={"CALLER_LIBRARY": build("call_back.c", "-shared", "-fPIC")})

@@ -25,6 +25,7 @@ static int target;
 static atomic_int signals, allocations_left = -1;
 static bool has_refused;
 
+#ifndef SANITIZED
 extern void *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
 
 static bool may_allocate(void) {
@@ -41,6 +42,7 @@ void *calloc(size_t count, size_t size) {
 void *realloc(void *old, size_t size) {
     return may_allocate() ? __libc_realloc(old, size) : NULL;
 }
+#endif
 
 static void count_signal(int number) {
     signals += number != 0;
@@ -141,7 +143,9 @@ __attribute__((noinline)) static void take_sample(struct sample *sample) {
     const greg_t *saved = here.uc_mcontext.gregs;
     sample->registers = (stackpeek_registers){
         1 << 6 | 1 << 7 | 1 << 16, {[6] = saved[REG_RBP], saved[REG_RSP], [16] = saved[REG_RIP]}};
-    sample->depth = (size_t)backtrace(sample->expected, DEPTH_MAX);
+    // A sanitizer's wrapper of it would add a frame.
+    __typeof__(backtrace) *own = dlsym(dlopen("libc.so.6", RTLD_NOW), "backtrace");
+    sample->depth = (size_t)own(sample->expected, DEPTH_MAX);
     sample->cfa = (uint64_t)__builtin_dwarf_cfa();
     sample->size = (size_t)((char *)environ - (char *)saved[REG_RSP]);
     if (sample->size <= sizeof sample->stack)
