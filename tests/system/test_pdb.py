@@ -283,3 +283,26 @@ def test_public_symbols_alone(stackpeek, scratch):
     program = build_roles(scratch, "-g0", "-ffunction-sections")
     names = {frames[0][0] for frames in symbolized(stackpeek, program, code_of(program)[1])}
     assert {"app::park", "app::churn", "start", None} < names and "hidden" not in names
+
+
+def test_msvc_stripped(stackpeek, scratch):
+    """Without its modules' streams, a PDB names functions as llvm-undname reads their symbols."""
+    pdb = msvc_files() / "win32-x64" / "conpty.pdb"
+    msf = Msf(pdb)
+    dbi, at = msf.streams[DBI], 64
+    while at < 64 + struct.unpack_from("<I", dbi, 24)[0]:
+        dbi[at + 34:at + 36] = b"\xff\xff"
+        at = dbi.index(0, dbi.index(0, at + 64) + 1) + 4 & ~3
+    stripped = msf.write(scratch / "stripped.pdb")
+    symbols = defaultdict(list)
+    for name, offset in re.findall(r"`(.*)`\n.*function.*addr = 0001:(\d+)",
+                                   run("llvm-pdbutil-19", "dump", "--publics", pdb).stdout):
+        symbols[0x1000 + int(offset)].append(name)
+    alone = {address: names[0] for address, names in symbols.items() if len(names) == 1}
+    changed = {symbol: name for symbol, [(name, _, _)] in
+               zip(alone.values(), symbolized(stackpeek, stripped, alone)) if name != symbol}
+    readable = run("llvm-undname", *changed).stdout.splitlines()[1::3]
+    assert len(changed) > 150
+    for name, theirs in zip(changed.values(), readable, strict=True):
+        assert f" {name}(" in theirs
+    assert all(symbol in stackpeek("inspect", stripped).stdout for symbol in [*changed][:3])
