@@ -200,5 +200,7 @@ struct loaded_module *address_space_module(struct address_space *space, uint64_t
     bool is_image =
         mapping->inode || strcmp(mapping_path(&space->mappings, mapping), "[vdso]") == 0;
     struct loaded_module *loaded = is_image ? load(space, mapping) : NULL;
-    return loaded && loaded->module ? loaded : owner_of_hole(space, mapping, address) ?: loaded;
+    // Moved text may begin with the ELF header, and so pass for a file that has no sections.
+    bool is_whole = loaded && loaded->module && loaded->module->image->sections.count;
+    return is_whole ? loaded : owner_of_hole(space, mapping, address) ?: loaded;
 }

@@ -109,7 +109,7 @@ def test_chroot_after_loading(stackpeek, build, start, scratch):
 
 
 @pytest.mark.parametrize("memory", ["anonymous", "huge", "memfd"])
-@pytest.mark.parametrize("kind", ["-pie", "-no-pie"])
+@pytest.mark.parametrize("kind", ["-pie", "-no-pie", "-Wl,-z,noseparate-code"])
 def test_remapped_text(looker, build, start, memory, kind):
     program = build("remapped.c", NEST, "-DLIBRARY", kind, "-Wl,-z,max-page-size=0x200000")
     target = start(program, memory, user=USER)
