@@ -35,7 +35,10 @@ static void write_variable(const struct pen *pen, const struct wait *wait, const
 static void write_descriptor(const struct pen *pen, const struct wait *wait) {
     const char *name = wait->texts[WAIT_PEER] ?: wait->texts[WAIT_PATH];
     buffer_char(pen->out, ' ');
-    if (wait->object == OBJECT_PIPE)
+    bool is_fifo = wait->object == OBJECT_PIPE && name && *name == '/';
+    if (is_fifo)
+        buffer_text(pen->out, wait->kind == WAIT_WRITE ? "the full pipe " : "the empty pipe ");
+    if (wait->object == OBJECT_PIPE && !is_fifo)
         buffer_text(pen->out, wait->kind == WAIT_WRITE ? "a full pipe" : "an empty pipe");
     else if (name && !starts_with(name, "socket:["))
         pen_write(pen, STYLE_FUNCTION, name);

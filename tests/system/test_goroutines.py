@@ -166,8 +166,10 @@ def test_a_grant_of_stacks_shows_no_labels_or_addresses(go, start, start_daemon,
     program = start_parked(start, go.build("zoo"), "zoo", user=USER)
     (config := scratch / "config").write_text(
         f"[grant stacks]\nuser = {OTHER_USER}\ntarget_user = {USER}\n")
-    process = start_daemon("--config", config).client.as_user(OTHER_USER).process(program.pid)
-    labelled = goroutine_in(process, "main.labelled")
+    agent = start_daemon("--config", config).client.as_user(OTHER_USER)
+    text = agent.snap(program.pid).stdout
+    assert "goroutines wait on one channel" in text and " at 0x" not in text
+    labelled = goroutine_in(agent.process(program.pid), "main.labelled")
     assert "labels" not in labelled and labelled["waits_for"] == {"kind": "channel"}
 
 

@@ -13,7 +13,7 @@ from harness import children, counts_of, thread_file, thread_ids, thread_state, 
 from wire import Connection, messages
 
 pytestmark = pytest.mark.unsanitized
-ROLES = ["pipe", "socket", "timer", "signals", "churn"]
+ROLES = ["paced", "pipe", "socket", "timer", "signals", "churn"]
 
 
 def sizes(short, long):
@@ -41,7 +41,7 @@ def footprint(daemon):
             sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids))
 
 
-@sizes(1000, 100000)
+@sizes(3000, 100000)
 def test_snapshots_do_no_harm(daemon, build, start, count):
     gentle, frozen = (start(build("witness.c"), *ROLES) for _ in range(2))
     connection, levels = Connection(daemon.socket), []

@@ -6,6 +6,7 @@
 //   timer     epoll_wait with a timeout of 200 ms
 //   signals   numbered real-time signals, sent to a thread that computes
 //   churn     threads that start and end
+//   paced     the roles after it rest now and then, and leave most of the machine to others
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -24,6 +25,8 @@ enum { WORDS = 128 * 1024, TIMER_MS = 200 };
 static atomic_long writes, short_writes, bad_words, interrupted, ticks, latest_tick_ms;
 static atomic_long sent, received, out_of_turn, threads_ended;
 
+static volatile int rest_us;
+
 static void start(void *(*run)(void *), long argument, const char *name) {
     pthread_t thread;
     if (pthread_create(&thread, NULL, run, (void *)argument))
@@ -39,6 +42,8 @@ static void note_failure(long result) {
 static void *write_numbers(void *fd) {
     uint64_t block[WORDS];
     for (uint64_t next = 0;; writes++) {
+        if (rest_us)
+            usleep(rest_us);
         for (size_t i = 0; i < WORDS; i++)
             block[i] = next++;
         for (size_t done = 0; done < sizeof block;) {
@@ -86,8 +91,9 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
 }
 
 static void *compute(void *unused) {
-    for (volatile unsigned sum = 0; sum != 1;)
-        sum += 2;
+    for (volatile unsigned sum = 0; sum != 1; sum += 2)
+        if (rest_us && sum % (1 << 16) == 0)
+            usleep(rest_us);
     return unused;
 }
 
@@ -98,7 +104,7 @@ static void *send_signals(void *unused) {
               NULL);
     if (pthread_create(&receiver, NULL, compute, NULL))
         return unused;
-    for (;; usleep(50))
+    for (;; usleep(50 + rest_us / 10))
         while (sent - received < 32 &&
                pthread_sigqueue(receiver, SIGRTMIN, (union sigval){.sival_ptr = (void *)+sent}) ==
                    0)
@@ -106,7 +112,7 @@ static void *send_signals(void *unused) {
 }
 
 static void *live_briefly(void *unused) {
-    usleep(200);
+    usleep(200 + rest_us / 10);
     return unused;
 }
 
@@ -118,6 +124,8 @@ static void *churn(void *unused) {
 
 static void start_role(const char *role) {
     int ends[2];
+    if (strcmp(role, "paced") == 0)
+        return (void)(rest_us = 10000);
     if (strcmp(role, "timer") == 0)
         return start(keep_time, epoll_create1(0), role);
     if (strcmp(role, "signals") == 0)
