@@ -1,0 +1,56 @@
+"""Programs that nothing was tuned to. It also prints how their stacks end."""
+import collections
+import json
+import os
+import signal
+import subprocess
+import time
+
+from measure import ROOT, Bench, output_of
+from suites.native import alone, names_and_lines
+
+
+def compare(bench: Bench, what: str, pid: int) -> None:
+    [process] = json.loads(output_of(alone(bench, pid, "--format=json")))["processes"]
+    ends = collections.Counter(stack["end"] for stack in process["stacks"]
+                               for _ in stack["threads"])
+    names_and_lines(bench, f"{what} ({', '.join(f'{n} {end}' for end, n in ends.items())})", pid)
+
+
+def case_mappings(bench: Bench) -> None:
+    library = bench.compile("tests/targets/mappings.c", "-DLIBRARY", "-shared", "-fPIC")
+    library = library.rename(library.with_suffix(".so"))
+    program = bench.compile("tests/targets/mappings.c")
+    compare(bench, "1,000 libraries, 60,000 mappings", bench.start([program, library, 1000, 53000]))
+
+
+def case_clang(bench: Bench) -> None:
+    pid = bench.start(["clang++", "-O2", "-c", ROOT / "tests/targets/queue.cc", "-include", "regex",
+                       "-include", "future"], ready=None)
+    time.sleep(0.3)
+    os.kill(pid, signal.SIGSTOP)  # so that it lasts
+    compare(bench, "clang during a compile", pid)
+
+
+def case_chromium(bench: Bench) -> None:
+    pid = bench.start(["chromium", "--headless", "--disable-gpu", "--no-first-run",
+                       "--disable-background-networking", "--disable-component-update",
+                       "--disable-sync", "--user-data-dir=profile", "--remote-debugging-port=0",
+                       *["--no-sandbox"] * (os.geteuid() == 0), "about:blank"], "DevTools listening")
+    time.sleep(2)
+    compare(bench, "headless Chromium", pid)
+
+
+def case_mariadb(bench: Bench) -> None:
+    data, socket = bench.directory / "data", bench.directory / "socket"
+    subprocess.run(["mariadb-install-db", "--no-defaults", f"--datadir={data}"], check=True,
+                   capture_output=True)
+    pid = bench.start(["/usr/sbin/mariadbd", "--no-defaults", f"--datadir={data}", "--user=root",
+                       "--skip-networking", f"--socket={socket}", "--max-connections=2000"],
+                      "ready for connections")
+    bench.start(["mariadb-slap", "--no-defaults", f"--socket={socket}", "--concurrency=1000",
+                 "--create-schema=mysql", "--query=SELECT SLEEP(10000)"], ready=None)
+    while len(os.listdir(f"/proc/{pid}/task")) < 1000:
+        time.sleep(0.1)
+    time.sleep(1)
+    compare(bench, "mariadb with 1,000 connections", pid)
