@@ -7,6 +7,8 @@
 
 #define REFUSE(...) fail_as(error, ERROR_BAD_REQUEST, __VA_ARGS__)
 
+enum { ANONYMOUS_MAX = 256 };
+
 static uint64_t add_container(struct adapter *adapter, struct container container) {
     vec_push(&adapter->view.containers, container);
     return adapter->containers_before + adapter->view.containers.count;
@@ -77,6 +79,8 @@ struct listing {
     // For a search.
     const char *name;
     struct container found;
+    bool is_leaf;                    // what was found has no members
+    VEC(struct container) anonymous; // unions and structs whose members count as the parent's own
 };
 
 // The members that `variables` and `evaluate` have in common.
@@ -138,8 +142,12 @@ bool handle_variables(struct adapter *adapter, const json_t *arguments, struct b
 // The last of several with the name is the innermost.
 static void take_if_named(void *context, uint64_t index, const WIRE(Variable) *variable) {
     struct listing *listing = context;
+    if (strcmp(variable->name, "(anonymous)") == 0 &&
+        listing->parent.path_length < VARIABLE_PATH_MAX)
+        vec_push(&listing->anonymous, child_of(listing->adapter, &listing->parent, index, false));
     if (strcmp(variable->name, listing->name) != 0)
         return;
+    listing->is_leaf = !variable->child_count;
     listing->body->count = 0;
     put_value(listing, "result", index, variable);
     listing->found = child_of(listing->adapter, &listing->parent, index, variable->array);
@@ -154,6 +162,22 @@ static size_t step_length(const char *text) {
     return *text != '[' ? length : text[length] == ']' ? length + 1 : 0;
 }
 
+// Leaves the body empty if the last thing found has no such member.
+static bool find_member(struct listing *listing, struct error *error) {
+    bool is_index = *listing->name == '[';
+    listing->parent = listing->found;
+    listing->body->count = 0;
+    bool ok = list(listing, is_index ? strtoull(listing->name + 1, NULL, 10) : 0, is_index,
+                   take_if_named, error);
+    for (size_t i = 0;
+         ok && !listing->body->count && i < MIN(listing->anonymous.count, ANONYMOUS_MAX); i++) {
+        listing->parent = listing->anonymous.items[i];
+        ok = list(listing, 0, 0, take_if_named, error);
+    }
+    vec_free(&listing->anonymous);
+    return ok;
+}
+
 bool handle_evaluate(struct adapter *adapter, const json_t *arguments, struct buffer *body,
                      struct error *error) {
     struct listing listing = {adapter, .body = body};
@@ -165,12 +189,12 @@ bool handle_evaluate(struct adapter *adapter, const json_t *arguments, struct bu
         size_t length = step_length(at);
         if (!length || (at[length] && !strchr(".-[", at[length])))
             return REFUSE("stackpeek runs no code and changes nothing: it evaluates only a frame's "
-                          "variables, as in a.b->c[1]");
+                          "variables and their members, as in a.b->c[1]");
         listing.name = arena_copy(&adapter->view.process->arena, at, length);
-        listing.parent = listing.found;
-        body->count = 0;
-        if (!list(&listing, *at == '[' ? strtoull(at + 1, NULL, 10) : 0, *at == '[', take_if_named,
-                  error))
+        if (listing.is_leaf)
+            return REFUSE("what comes before \"%s\" is null, unknown or has no members",
+                          listing.name);
+        if (!find_member(&listing, error))
             return false;
         if (!body->count)
             return REFUSE("there is no \"%s\" here", listing.name);

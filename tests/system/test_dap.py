@@ -162,6 +162,9 @@ def test_what_is_missing_says_why(adapter, parked):
     assert dap.evaluate(scalars, "list->next.next->key") == "3"
     assert dap.evaluate(scalars, "list->next->next->next->key") == "<not captured>"
     assert dap.evaluate(scalars, "mixed.grid[1][2]") == "-6"
+    assert dap.evaluate(scalars, "nameless.whole") == "7"
+    with pytest.raises(Refusal, match="null"):
+        dap.evaluate(scalars, "nothing->key")
     scopes = dap.scopes(scalars)
     assert [scopes["Arguments"][name]["type"] for name in ("big", "list", "colour")] == \
         ["uint64_t", "struct node *", "enum colour"]

@@ -77,6 +77,12 @@ SEPARATE int scalars(signed char small, uint64_t big, bool flag, enum colour col
     long sized[length];
     for (int i = 0; i < length; i++)
         sized[i] = i * 100L;
+    struct {
+        union {
+            int whole;
+        };
+    } nameless = {{7}};
+    USE(&nameless);
     USE(text);
     USE(&mixed);
     USE(&calls);

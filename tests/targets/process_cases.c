@@ -20,24 +20,25 @@ static _Atomic int begun;
 
 KEEP static void *idle(void *unused) {
     begun++;
-sink += pause();
+    sink += pause();
     return unused;
 }
 
 KEEP static void *spin(void *unused) {
     begun++;
-while (sink != 1)
+    while (sink != 1)
         sink += 2;
     return unused;
 }
 
 static void start(void *(*run)(void *), void *argument, const char *name) {
     pthread_t thread;
-int before = begun;
- if (pthread_create(&thread, NULL, run, argument))
+    int before = begun;
+    if (pthread_create(&thread, NULL, run, argument))
         abort();
     pthread_setname_np(thread, name);
-while (begun == before) usleep(100);
+    while (begun == before)
+        usleep(100);
 }
 
 static void say(const char *line) {
@@ -70,7 +71,7 @@ KEEP static void below_a_hole(void) {
 
 KEEP static void *exec_again(void *unused) {
     begun++;
-usleep(rand() % 3000);
+    usleep(rand() % 3000);
     execv(arguments[2], (char *[]){arguments[2], arguments[1], arguments[0], NULL});
     return unused;
 }
