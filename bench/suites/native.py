@@ -53,6 +53,14 @@ def case_large(bench: Bench) -> None:
            {"eu-stack": peak_memory(eu_stack(pid, "-i", "-s"))}, show_size)
 
 
+def case_i386(bench: Bench) -> None:
+    program = bench.compile("tests/targets/crowd.c", "-m32", "-idirafter",
+                            "/usr/include/x86_64-linux-gnu")
+    for threads in 8, 1000:
+        names_and_lines(bench, f"i386, {threads:,} threads",
+                        bench.start([program, threads, DEPTH, bench.directory / "gauge"]))
+
+
 def case_huge(bench: Bench) -> None:
     pid = crowd(bench, 10000)
     ours = time_command(["prlimit", "--nofile=1024", *alone(bench, pid, "--no-source")])
