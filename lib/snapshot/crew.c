@@ -18,6 +18,9 @@ enum { CAPTURERS_MAX = 256 };
 static void retire_capturer(struct crew *crew, struct capturer *capturer, bool may_be_stuck) {
     child_kill(&crew->graveyard, capturer->child, may_be_stuck);
     REMOVE(&crew->capturers, capturer)
+    vec_each (worker, &crew->workers)
+        if ((*worker)->child == capturer->last_worker)
+            vec_push(&(*worker)->retired, capturer->serial);
     for (size_t i = 0; i < CHANNEL_COUNT; i++)
         close_fd(&capturer->channels[i]);
     close_fd(&capturer->identity.directory);
@@ -29,6 +32,7 @@ static void retire_worker(struct crew *crew, struct worker *worker, bool may_be_
     child_kill(&crew->graveyard, worker->child, may_be_stuck);
     REMOVE(&crew->workers, worker)
     close_fd(&worker->socket);
+    vec_free(&worker->retired);
     free(worker);
 }
 

@@ -17,7 +17,8 @@ struct capturer {
 
 struct worker {
     pid_t child;
-    uid_t target_uid; // one user's files never pass through another's worker
+    VEC(uint64_t) retired; // serials that it has yet to be told of
+    uid_t target_uid;      // one user's files never pass through another's worker
     int socket;
     bool is_busy;
     int64_t used_at;

@@ -180,7 +180,10 @@ struct job *job_start(const struct job_setup *setup) {
     // An idle worker's socket is empty, so this cannot block. A failure shows when we read.
     struct job_head head = {capturer->serial, setup->deadline,          setup->rights,
                             setup->is_bare,   capturer->is_for_one_job, setup->is_optional};
-    int socket = setup->team.worker->socket;
+    struct worker *worker = setup->team.worker;
+    for (size_t i = 0; i < RETIRED_MAX && worker->retired.count; i++)
+        head.retired[i] = worker->retired.items[--worker->retired.count];
+    int socket = worker->socket;
     socket_send(socket, &(struct iovec){&head, sizeof head}, 1, capturer->channels, CHANNEL_COUNT);
     send_more(job, socket);
     wait_for_worker(job);

@@ -166,6 +166,13 @@ static enum job_outcome run_job(struct worker *worker, int front, const struct j
     return is_lost ? JOB_CAPTURER_LOST : outcome;
 }
 
+static void forget_retired(struct worker *worker, const struct job_head *job) {
+    for (size_t i = 0; i < RETIRED_MAX && job->retired[i]; i++)
+        for (size_t at = worker->watched.count; at--;)
+            if (worker->watched.items[at]->capturer_serial == job->retired[i])
+                forget(worker, at);
+}
+
 static bool serve_one(struct worker *worker, int front) {
     struct job_head job;
     struct passed_fds channels = {0};
@@ -178,6 +185,8 @@ static bool serve_one(struct worker *worker, int front) {
               request_decode(buffer_bytes(&body), &arena, &request, NULL);
     ok = ok && send_answer(front, &out,
                            run_job(worker, front, &job, &request.snapshot, channels.fds, &out));
+    if (ok)
+        forget_retired(worker, &job);
     if (ok && request.snapshot.recording.rate)
         ok = socket_receive(front, &(char){0}, 1, NULL, NO_DEADLINE);
     while (channels.count)

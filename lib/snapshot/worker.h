@@ -3,6 +3,8 @@
 
 #include "base/util.h"
 
+enum { RETIRED_MAX = 16 };
+
 // The front sends this with the capturer's channels, and then a framed request for one pid.
 struct job_head {
     uint64_t capturer_serial; // the same as long as the capturer is, and never reused
@@ -11,6 +13,7 @@ struct job_head {
     bool is_bare;    // another worker died on this job, so read no symbols and no debug information
     bool is_last;    // of its capturer
     bool is_optional; // nobody asked for this very process, so it is no error if it has gone
+    uint64_t retired[RETIRED_MAX]; // capturers that are gone, whose views may go too; or 0
 };
 
 // The worker answers with framed responses, a frame of length zero, and one of these as a byte.
