@@ -11,6 +11,7 @@ sources += files(
   'live/capturer.c',
   'live/channel.c',
   'live/direct.c',
+  'live/dormant.c',
   'live/files.c',
   'live/host_' + host_name + '.c',
   'live/findings.c',

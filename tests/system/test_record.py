@@ -72,10 +72,10 @@ def test_the_time_of_a_stopped_sampler_is_left_out(stackpeek, build, start):
 
 
 def test_too_high_a_rate_still_counts_all_the_time(stackpeek, crowd):
-    result = json.loads(record(stackpeek, crowd(2000).pid, "--rate=5000", "--duration=2s",
+    result = json.loads(record(stackpeek, crowd(5000).pid, "--rate=5000", "--duration=2s",
                                "--format=json").stdout)["recording"]
-    assert result["rate_reached"] < 2500
-    assert result["samples"] == pytest.approx(2001 * 10000, rel=0.2)
+    assert result["rate_reached"] < 4000
+    assert result["samples"] == pytest.approx(5001 * 10000, rel=0.2)
 
 
 def test_a_crowd_is_not_woken(either_way, crowd):
@@ -89,6 +89,11 @@ def test_a_crowd_is_not_woken(either_way, crowd):
         counts.update({thread["tid"]: thread["samples"] for thread in stack["threads"]})
     assert set(counts) == set(before)
     assert list(set(counts.values())) == [pytest.approx(100, abs=5)]
+
+
+def test_a_thread_that_wakes_in_a_dormant_crowd(stackpeek, build):
+    stacks = record_folded(stackpeek, "--", build("phases.c"), "crowd", *["deep"] * 4, "rouse")
+    assert samples_in(stacks, "dormant", "compute") == STEP
 
 
 def test_it_follows_dlopen_and_exec(either_way, build):

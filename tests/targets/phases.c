@@ -4,11 +4,13 @@
 //   exec PROGRAM  with the remaining steps  fork           a child does the remaining steps
 //   deep          sleeps far down           dynamic        sleeps below a frame of varying size
 //   churn         in many short threads     wait           for a line of input
+//   crowd         starts 300 idle threads   rouse          one of those computes
 //
 // With -DPLUG=NAME it is such a library, and `plug` computes in a function of that name.
 #include <alloca.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -80,6 +82,22 @@ KEEP static void churn(void) {
         pthread_create(&thread, NULL, brief_task, NULL);
 }
 
+static sem_t roused;
+
+KEEP static void *dormant(void *unused) {
+    sem_wait(&roused);
+    compute();
+    sink++;
+    return unused;
+}
+
+static void start_crowd(void) {
+    pthread_t thread;
+    sem_init(&roused, 0, 0);
+    for (int i = 0; i < 300; i++)
+        pthread_create(&thread, NULL, dormant, NULL);
+}
+
 int main(int count, char **steps) {
     for (int i = 1; i < count; i++) {
         const char *step = steps[i];
@@ -93,6 +111,10 @@ int main(int count, char **steps) {
             dynamic(100 * (size_t)count);
         else if (strcmp(step, "churn") == 0)
             churn();
+        else if (strcmp(step, "crowd") == 0)
+            start_crowd();
+        else if (strcmp(step, "rouse") == 0 && sem_post(&roused) == 0)
+            deep(0);
         else if (strcmp(step, "exec") == 0)
             return execv(steps[i + 1], steps + i + 1);
         else if (strcmp(step, "fork") == 0 && fork())

@@ -13,6 +13,7 @@ struct sampled_thread {
     uint32_t owed;        // periods running that have no stack yet
     uint32_t age;         // in ticks
     bool is_wanted, is_zombie;
+    bool is_lively; // it has run during the recording
     bool was_woken; // by a stop of ours, which changed its stamp and nothing else
     bool is_armed;
     struct probe probe; // open if it has a ring
@@ -32,6 +33,9 @@ struct sampler {
     int64_t end; // no tick is taken after it
     int program; // a `maps` of the address space that is being sampled
     VEC(struct sampled_thread) threads;
+    uint64_t dormant_time;  // see dormant.h
+    int64_t last_waking;    // when a thread last became lively
+    bool are_dormant_still; // in the tick under way
     struct stack_store store;
     struct sample_batch batch;
     int64_t batch_start;

@@ -125,7 +125,12 @@ bool sight_thread(struct sampler *sampler, struct sampled_thread *thread, uint32
     struct thread_files *files = process_thread(sampler->process, thread->look.tid);
     if (!files)
         return false;
-    uint64_t stamp = read_stamp(sampler->process, files);
+    bool is_vouched_for = sampler->are_dormant_still && !thread->is_lively && thread->stamp;
+    uint64_t stamp = is_vouched_for ? thread->stamp : read_stamp(sampler->process, files);
+    if (!thread->is_lively && thread->age && stamp != thread->stamp) {
+        thread->is_lively = true;
+        sampler->last_waking = thread->stamp ? sampler->cadence.last_tick : sampler->last_waking;
+    }
     bool is_still = stamp && stamp == thread->stamp &&
                     !(is_time_to_rename(thread) && rename_thread(sampler, thread, files));
     bool is_there = true;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/random.h"
+#include "target/live/dormant.h"
 #include "target/live/sampled_parked.h"
 #include "target/live/sampled_running.h"
 
@@ -142,6 +143,7 @@ static void tick(struct sampler *sampler) {
     vec_each (thread, &sampler->threads)
         running_collect(sampler, thread);
     sampler->lacks_probes = false;
+    sampler->are_dormant_still = dormant_threads_rest(sampler);
     if (!sight_threads(sampler, 0, count)) // another may have taken its place
         sight_threads(sampler, list_threads(sampler), count);
     check_program(sampler, checked);
