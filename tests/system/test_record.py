@@ -36,6 +36,7 @@ def check_split(target, clock, take):
     ("scs", 3000, "wall", "one processor"),
     ("ccc", 5000, "cpu", "alone"),
     ("csc", 5000, "cpu", "daemon"),
+    ("scs", 500, "cpu", "alone"),  # much of its running is waking up
     ("csc", 10000, "wall", "without perf"),
     ("ccs", 10000, "wall", "as its user"),
 ])

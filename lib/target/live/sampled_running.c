@@ -8,7 +8,8 @@
 // An open probe adds a little to each of its thread's context switches.
 #define PROBE_IDLE_MAX SECOND
 #define STOP_PATIENCE (100 * MILLISECOND)
-#define SPREAD_MIN (2 * MILLISECOND)
+#define SPREAD (300 * MICROSECOND)
+#define QUEUEING_SPREAD_MIN (2 * MILLISECOND)
 #define PERF_STACK_MAX (64 * KIB)
 enum { STOPS_PER_GROUP = 64 };
 
@@ -87,6 +88,15 @@ static uint32_t count_cpu_time(struct sampler *sampler, struct sampled_thread *t
     return count;
 }
 
+// A thread is also seen running while it wakes up or queues for a processor. A random delay, which
+// passes only while it runs, keeps the samples of its CPU time from gathering just after that.
+static int64_t random_delay(struct sampler *sampler, const struct sampled_thread *thread) {
+    bool queues = thread->lately.wait > thread->lately.run / 8;
+    uint64_t spread = queues ? MAX(sampler->plan.period, QUEUEING_SPREAD_MIN) : SPREAD;
+    return (int64_t)(random_below(&sampler->cadence.random, spread) +
+                     random_below(&sampler->cadence.random, spread));
+}
+
 // False if perf samples are not to be had.
 static bool arm(struct sampler *sampler, struct sampled_thread *thread, int64_t delay) {
     thread->probe_used_at = sampler->cadence.last_tick;
@@ -107,11 +117,7 @@ void running_count(struct sampler *sampler, struct sampled_thread *thread, uint3
     int64_t delay = 0;
     if (sampler->plan.on_cpu) {
         count = count_cpu_time(sampler, thread, count);
-        // A thread that queues for a processor is mostly seen just after a wake-up. A random delay,
-        // which passes only while it runs, keeps the samples from gathering there.
-        for (int i = 0; i < 2 && thread->lately.wait > thread->lately.run / 8; i++)
-            delay += (int64_t)random_below(&sampler->cadence.random,
-                                           (uint64_t)MAX(sampler->plan.period, SPREAD_MIN));
+        delay = random_delay(sampler, thread);
     }
     thread->owed += count;
     if (!thread->owed || (sampler->plan.stop != STOP_ALWAYS && arm(sampler, thread, delay)))
