@@ -18,7 +18,8 @@ HERE = Path(__file__).parent
 HARNESSES = sorted(source.stem for source in HERE.glob("*.c"))
 PARSERS = ["lib/base/*.c", "lib/model/*.c", "lib/elf/*.c", "lib/cfi/*.c", "lib/dwarf/*.c",
            "lib/go/*.c", "lib/pe/*.c", "lib/pdb/*.c", "lib/demangle/msvc.c", "proto/*.c",
-           "lib/symbolize/perf_map.c", "lib/target/target.c", "lib/target/live/procfs.c"]
+           "lib/symbolize/perf_map.c", "lib/target/target.c", "lib/target/live/procfs.c",
+           "lib/report/*.c"]
 CLANG = ["clang", "-std=gnu11", "-O1", "-gline-tables-only", "-D_GNU_SOURCE",
          "-fsanitize=address,undefined,fuzzer-no-link", "-fno-sanitize-recover=all"]
 LIBRARIES = ["-ldw", "-lelf", "-ldeflate", "-lzstd", "-llzma", "-lprotobuf-c"]
@@ -30,7 +31,7 @@ def fuzzers(build_dir):
     directory = build_dir / "fuzz"
     directory.mkdir(exist_ok=True)
     clang = [*CLANG, f"-I{ROOT}", f"-I{ROOT}/lib", f"-I{build_dir}", f"-I{build_dir}/proto"]
-    sources = [build_dir / "proto" / "stackpeek.pb-c.c",
+    sources = [*build_dir.glob("proto/*.pb-c.c"),
                *(source for pattern in PARSERS for source in ROOT.glob(pattern))]
     objects = [directory / f"{source.parent.name}-{source.stem}.o" for source in sources]
     archive = directory / "parsers.a"

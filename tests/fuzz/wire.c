@@ -1,10 +1,13 @@
-// A stream of framed messages: as requests from a client, and as responses from a worker.
+// A stream of framed messages: as requests from a client, as responses from a worker, and as a
+// saved snapshot.
 #include <sys/socket.h>
 
 #include "base/io.h"
 #include "fuzz.h"
 #include "proto/request.h"
 #include "proto/response.h"
+#include "proto/saved.h"
+#include "report/format.h"
 
 static void use_request(struct bytes body) {
     struct arena arena = {0};
@@ -32,8 +35,22 @@ static void use_as_requests(const uint8_t *data, size_t size) {
     close_fd(&ends[0]);
 }
 
+static void use_as_saved(const uint8_t *data, size_t size) {
+    struct buffer file = {0};
+    struct snapshot snapshot = {0};
+    saved_encode_head("reason", &file);
+    buffer_add(&file, data, size);
+    saved_decode(buffer_bytes(&file), &snapshot, NULL);
+    struct output output = {.fd = OUTPUT_IN_MEMORY};
+    report_snapshot(&snapshot, FORMAT_FOLDED + size % 3, &output);
+    vec_free(&output.text);
+    snapshot_free(&snapshot);
+    vec_free(&file);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     use_as_requests(data, size);
+    use_as_saved(data, size);
     struct snapshot snapshot = {0};
     struct response_decoder decoder = {&snapshot};
     response_decode_all(&decoder, (struct bytes){data, size});

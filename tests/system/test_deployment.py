@@ -59,6 +59,7 @@ def test_socket_activation_and_readiness(stackpeek, start, crowd, scratch):
     assert (scratch / "socket").exists()
 
 
+@pytest.mark.unsanitized
 def test_the_services_capabilities_and_calls_suffice(start_daemon, build, start, scratch):
     program = own_copy(build("hangs.c"), scratch)
     program.parent.chmod(0o755)

@@ -36,6 +36,7 @@ def test_http_is_off_unless_asked_for(daemon):
     assert f"pid={daemon.pid}," not in run("ss", "-Hltnp").stdout
 
 
+@pytest.mark.unsanitized
 def test_prometheus_scrapes_and_alerts(start_daemon, build, start, scratch):
     program = own_copy(build("hangs.c"), scratch)
     wait_parked(start(program, "cycle").pid)

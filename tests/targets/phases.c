@@ -72,7 +72,8 @@ KEEP static void dynamic(size_t size) {
 }
 
 KEEP static void *brief_task(void *unused) {
-    spin(0.003);
+    for (int i = 0; i < 3000000; i++)
+        sink++;
     return unused;
 }
 

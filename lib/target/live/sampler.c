@@ -17,6 +17,7 @@
 #define BATCH_SIZE_MAX (32 * MIB)
 // Time for the last perf samples to arrive.
 #define LAST_WAIT (2 * MILLISECOND)
+#define LATENESS_MAX (300 * MICROSECOND)
 enum { PROBES_MIN = 128, PROBES_MAX = 1024 };
 
 // A sampler that must wait for its turn gets it just when a thread parks, and would see too much
@@ -33,6 +34,17 @@ static void ask_for_prompt_wakeups(void) {
         return;
     wish.nice = getpriority(PRIO_PROCESS, 0);
     syscall(SYS_sched_setattr, 0, &wish, 0);
+}
+
+// Those count only within a cgroup. Where that proves too little, no processor is idle anyway, and
+// real-time priority costs the target nothing more.
+static void watch_lateness(struct sampler *sampler) {
+    int64_t late = MIN(clock_now() - sampler->cadence.due, 10 * LATENESS_MAX);
+    sampler->lateness += (late - sampler->lateness) / 16;
+    if (sampler->is_urgent || sampler->lateness < LATENESS_MAX)
+        return;
+    sampler->is_urgent = true;
+    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
 }
 
 struct sampler *sampler_new(struct live_process *process, const struct sample_plan *plan) {
@@ -136,6 +148,7 @@ static bool sight_threads(struct sampler *sampler, size_t from, uint32_t count) 
 }
 
 static void tick(struct sampler *sampler) {
+    watch_lateness(sampler);
     uint32_t count = cadence_begin_tick(&sampler->cadence, clock_now());
     size_t checked = sampler->samples.count;
     if (has_new_threads(sampler))
