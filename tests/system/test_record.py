@@ -106,11 +106,13 @@ def test_a_crowd_is_not_woken(either_way, crowd):
     assert list(set(counts.values())) == [pytest.approx(100, abs=5)]
 
 
+@pytest.mark.unsanitized
 def test_a_thread_that_wakes_in_a_dormant_crowd(stackpeek, build):
     stacks = record_folded(stackpeek, "--", build("phases.c"), "crowd", *["deep"] * 4, "rouse")
     assert samples_in(stacks, "dormant", "compute") == STEP
 
 
+@pytest.mark.unsanitized
 def test_it_follows_dlopen_and_exec(either_way, build):
     first, second = (build("phases.c", "-shared", "-fPIC", f"-DPLUG={name}")
                      for name in ("in_first", "in_second"))
@@ -138,6 +140,7 @@ def test_deep_stacks_and_short_threads(stackpeek, build):
     assert samples_in(stacks, "brief_task") + samples_in(stacks, "[ends early: running]") > 10
 
 
+@pytest.mark.unsanitized
 def test_children_are_followed_on_request(either_way, build):
     command = "--", build("phases.c"), "fork", "fork", "exec", build("phases.c"), "compute"
     assert samples_in(record_folded(either_way, "--children", *command), "compute") == STEP
@@ -171,6 +174,7 @@ def test_an_interrupt_writes_what_there_is(either_way, crowd, start, scratch, si
     os.close(its_end)
 
 
+@pytest.mark.unsanitized
 def test_without_stops_or_perf_running_time_is_still_counted(stackpeek, build, denying):
     stacks = record_folded(stackpeek.under(*denying("perf_event_open")), "--stop=never", "--",
                            build("phases.c"), "compute")
