@@ -142,7 +142,8 @@ def test_deep_stacks_and_short_threads(stackpeek, build):
 
 @pytest.mark.unsanitized
 def test_children_are_followed_on_request(either_way, build):
-    command = "--", build("phases.c"), "fork", "fork", "exec", build("phases.c"), "compute"
+    command = ("--no-source", "--", build("phases.c"), "fork", "fork", "exec", build("phases.c"),
+               "deep", "compute")
     assert samples_in(record_folded(either_way, "--children", *command), "compute") == STEP
     assert samples_in(record_folded(either_way, *command), "compute") == 0
 
