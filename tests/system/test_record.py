@@ -49,7 +49,7 @@ def test_a_known_split(request, stackpeek, build, start, denying, kinds, cycle, 
     target = start(*pin, build("split.c"), kinds, cycle, user=USER)
     command = {"daemon": lambda: request.getfixturevalue("daemon").client,
                "without perf": lambda: stackpeek.under(*denying("perf_event_open")),
-               "as its user": lambda: stackpeek.as_user(USER, caps=["sys_ptrace"]),
+               "as its user": lambda: stackpeek.as_user(USER, caps=["sys_ptrace", "sys_nice"]),
                }.get(way, lambda: stackpeek.under(*pin))()
     samples, seconds = check_split(target, clock, lambda: record_folded(
         command, target.pid, "--thread=splitter", "--rate=2000", "--duration=3s",

@@ -8,7 +8,7 @@
 static volatile int sink;
 static pthread_barrier_t named;
 
-__attribute__((noipa)) void placeholder(void) {
+__attribute__((noinline, used)) void placeholder(void) {
     pause();
     sink++;
 }

@@ -17,7 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define KEEP __attribute__((noipa))
+#define KEEP __attribute__((noinline, used))
 
 static const double step_time = 0.4;
 static volatile int sink;

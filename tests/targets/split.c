@@ -10,7 +10,7 @@
 #include <sys/prctl.h>
 #include <time.h>
 
-#define KEEP __attribute__((noipa))
+#define KEEP __attribute__((noinline, used))
 
 static const char *kinds;
 static int64_t cycle;
