@@ -136,6 +136,8 @@ bool read_thread_name(struct live_process *process, struct thread_files *files,
     if (!thread_file_read(process, files, FILE_COMM, text) || !*text)
         return false;
     memset(name, 0, THREAD_NAME_SIZE);
-    memcpy(name, text, MIN(strlen(text) - 1, THREAD_NAME_SIZE - 1)); // less the newline
+    size_t length = MIN(strlen(text), THREAD_NAME_SIZE);
+    memcpy(name, text, length);
+    name[length - 1] = 0; // in place of the newline
     return true;
 }
