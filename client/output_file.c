@@ -57,6 +57,9 @@ bool output_file_close(struct output_file *file, bool should_keep) {
 void destination_settle(struct destination *destination) {
     if (destination->path && strcmp(destination->path, "-") == 0)
         destination->path = NULL;
+    if (!destination->format &&
+        strcasecmp(strrchr(destination->path ?: "", '.') ?: "", ".svg") == 0)
+        usage_error("there is no SVG output; for a flame graph, end the name in .html");
     destination->format = destination->format ?: format_of_path(destination->path);
     if (destination->format == FORMAT_PPROF && !destination->path && isatty(STDOUT_FILENO))
         usage_error("pprof is not for a terminal; name a file with -o");

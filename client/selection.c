@@ -81,7 +81,9 @@ static void parse_pids(struct selection *selection, const char *text) {
         if (!isdigit((unsigned char)*at) || pid <= 0 || pid > INT_MAX ||
             (*end && !strchr(separators, *end)))
             usage_error("\"%s\" is neither a process id nor a command%s", text,
-                        strchr(text, '.') && access(text, F_OK) == 0
+                        strchr(text, '/') && access(text, X_OK) == 0
+                            ? "; to start a program, use stackpeek record -- PROGRAM"
+                        : strchr(text, '.') && access(text, F_OK) == 0
                             ? "; --core reads one core file"
                         : isalpha((unsigned char)*at) ? "; to go by name, use --name"
                                                       : "");

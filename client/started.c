@@ -50,6 +50,7 @@ static bool ends_within(pid_t pid, int64_t span, int *status) {
 void finish_command(pid_t pid, const char *name) {
     int status = 0;
     if (!ends_within(pid, EXIT_PATIENCE, &status)) {
+        complain("the recording is over, so %s (pid %d) gets SIGTERM", name, pid);
         kill(pid, SIGTERM);
         if (!ends_within(pid, TERM_PATIENCE, &status))
             complain("%s (pid %d) is still running after SIGTERM", name, pid);

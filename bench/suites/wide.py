@@ -36,7 +36,7 @@ def case_chromium(bench: Bench) -> None:
     pid = bench.start(["chromium", "--headless", "--disable-gpu", "--no-first-run",
                        "--disable-background-networking", "--disable-component-update",
                        "--disable-sync", "--user-data-dir=profile", "--remote-debugging-port=0",
-                       *["--no-sandbox"] * (os.geteuid() == 0), "about:blank"], "DevTools listening")
+                       *["--no-sandbox"] * (os.geteuid() == 0), "about:blank"], "DevTools")
     time.sleep(2)
     compare(bench, "headless Chromium", pid)
 

@@ -33,7 +33,8 @@ int main(int count, char **arguments) {
     }
     // Neighbours with the same rights would merge.
     for (int i = atoi(arguments[3]); i--;)
-        if (mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+        if (mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+            MAP_FAILED)
             return 1;
     puts("ready");
     fflush(stdout);
