@@ -2,6 +2,7 @@
 import importlib
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 from measure import ROOT, Bench, median_of, output_of, report
@@ -13,7 +14,7 @@ DEPTH = 32
 OWNER = ["/usr/bin/setpriv", "--reuid=61001", "--regid=61001", "--clear-groups"]
 
 
-def arm64_machine(bench: Bench, **programs: object) -> Any:
+def arm64_machine(bench: Bench, **programs: Path) -> Any:
     crowd = bench.compile("tests/targets/crowd.c", compiler="aarch64-linux-gnu-gcc")
     emulator.lay_out(bench.directory / "root", {"crowd": crowd, **programs})
     return emulator.Machine(bench.directory / "root")
