@@ -232,9 +232,10 @@ uint32_t module_contents(struct module *module, const struct module_origin *orig
                        image_section(richest, ".symtab") ||
                        image_section(module->image, ".gnu_debugdata");
     return MODULE_IS_READABLE |
-           (module->go || has_unwind_info(module, origin) ? MODULE_HAS_UNWIND_INFO : 0) |
-           (module->go || has_symbols ? MODULE_HAS_SYMBOLS : 0) |
-           (module->go || image_has_debuginfo(richest) ? MODULE_HAS_LINES : 0);
+           (module->go || module->pe || has_unwind_info(module, origin) ? MODULE_HAS_UNWIND_INFO
+                                                                        : 0) |
+           (module->go || module->pdb || has_symbols ? MODULE_HAS_SYMBOLS : 0) |
+           (module->go || module->pdb || image_has_debuginfo(richest) ? MODULE_HAS_LINES : 0);
 }
 
 size_t module_size(const struct module *module) {

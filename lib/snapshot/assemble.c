@@ -179,9 +179,14 @@ static void take_inventory(struct assembly *assembly) {
     vec_each (mapping, &space->mappings.all) {
         struct loaded_module *loaded =
             mapping->inode ? address_space_module(space, mapping->start) : NULL;
-        uint32_t number = loaded ? module_number(assembly, loaded) : 0;
-        if (number && loaded->module)
-            assembly->process->modules.items[number - 1].contents =
+        if (loaded)
+            module_number(assembly, loaded);
+    }
+    // A PE file's code is in anonymous memory, so only a frame may have found it.
+    for (size_t i = 0; i < assembly->modules.count; i++) {
+        struct loaded_module *loaded = assembly->modules.items[i];
+        if (loaded->module)
+            assembly->process->modules.items[i].contents =
                 module_contents(loaded->module, &loaded->origin);
     }
 }
