@@ -123,15 +123,17 @@ def test_no_wait_fails_with_eintr(machine, launch_chains, option):
     pid, chains = launch_chains("plain", ["epoll", "futex", "raw_futex"], OWNER)
     for _ in range(3):  # the program ends at its first EINTR
         assert_chains(machine.process("--no-source", option, pid, prefix=OWNER), chains)
-    machine.wait_parked(pid)
+        machine.wait_parked(pid)
     assert len(machine.times_scheduled(pid)) == 4
 
 
 def test_a_crowd_equals_eu_stack(machine, launch):
     pid, _ = launch("crowd", 20, 8, "/tmp/gauge")
+    ours = []
+    for option in "--stop=always", "--engine=libunwind":
+        machine.wait_parked(pid)
+        ours.append(addresses(machine.process(option, pid)))
     machine.wait_parked(pid)
-    ours = [addresses(machine.process(option, pid))
-            for option in ("--stop=always", "--engine=libunwind")]
     theirs = parse_eu_stack(machine.run("eu-stack", "-q", "-p", pid).stdout)
     # A stop moves the pc back onto a call that the kernel will restart, so only callers compare.
     for stacks in ours:
