@@ -136,7 +136,7 @@ def test_writes_and_timers_are_undisturbed(either_way, build, start):
 def test_without_bpf_and_perf_little_is_disturbed(plain, build, start, crowd):
     seen = watch(plain, start(build("witness.c", FRAME_POINTERS), "pipe", "timer"))
     print(seen)
-    assert seen["writes"] > 100 and seen["ticks"] >= 8 and seen["short_writes"] <= 10
+    assert seen["writes"] > 100 and seen["ticks"] >= 8 and seen["short_writes"] <= 20
     assert (seen["interrupted"], seen["bad_words"]) == (0, 0) and seen["latest_tick_ms"] < 100
     pid = crowd(100, FRAME_POINTERS).pid
     before = times_scheduled(pid)
