@@ -25,6 +25,11 @@ static uint64_t caller_sp(struct step *step, uint64_t bound, uint64_t fp, uint64
 }
 
 enum step_result step_by_frame_pointer(struct step *step) {
+    // Go leaves a stale frame pointer behind where it switches stacks, and only its table says
+    // where.
+    const struct loaded_module *loaded = step->site->loaded;
+    if (loaded && loaded->module && loaded->module->go_problem)
+        return step_ends(step, END_NO_UNWIND_INFO);
     const struct arch *arch = step->arch;
     if (!registers_has(step->registers, arch->fp))
         return step_ends(step, END_NEEDS_REGISTERS);
