@@ -27,6 +27,13 @@ static inline const char *bytes_string(struct bytes bytes, uint64_t offset) {
     return rest.size && memchr(rest.data, 0, rest.size) ? (const char *)rest.data : NULL;
 }
 
+// A number of 4 or 8 bytes whose bounds the caller has checked, for loops over millions of them.
+static inline uint64_t unchecked_word(const uint8_t *data, size_t size) {
+    uint64_t wide;
+    uint32_t narrow;
+    return size == 8 ? *(uint64_t *)memcpy(&wide, data, 8) : *(uint32_t *)memcpy(&narrow, data, 4);
+}
+
 struct cursor {
     struct bytes bytes;
     size_t offset;

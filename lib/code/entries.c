@@ -13,8 +13,9 @@ static void mark(void *context, uint64_t address) {
 
 // This finds the addends of relocations too, since their table is loaded.
 static void mark_pointers(struct entries *entries, struct bytes data) {
-    for (struct cursor cursor = cursor_at(data, 0); cursor_left(&cursor);)
-        mark(entries, cursor_unsigned(&cursor, entries->program->arch->word_size));
+    size_t word = entries->program->arch->word_size;
+    for (size_t at = 0; at + word <= data.size; at += word)
+        mark(entries, unchecked_word(data.data + at, word));
 }
 
 static bool is_code(const struct segment *segment) {

@@ -46,17 +46,21 @@ static void read_imports(struct returns *returns, const struct section *relocati
         return;
     struct bytes names = image->sections.items[symbols->link].data;
     size_t word = image->arch->word_size;
-    for (struct cursor cursor = cursor_at(relocations->data, 0); cursor_left(&cursor);) {
-        uint64_t slot = cursor_unsigned(&cursor, word), info = cursor_unsigned(&cursor, word);
+    size_t stride = word * (relocations->type == SHT_RELA ? 3 : 2);
+    bool is_plt = strstr(relocations->name, ".plt");
+    for (size_t at = 0; at + stride <= relocations->data.size; at += stride) {
+        uint64_t info = unchecked_word(relocations->data.data + at + word, word);
         uint64_t index = word == 8 ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
-        cursor_bytes(&cursor, relocations->type == SHT_RELA ? word : 0);
+        if (!index && !is_plt) // a large program has a million of these
+            continue;
+        uint64_t slot = unchecked_word(relocations->data.data + at, word);
         struct cursor symbol =
             cursor_at(symbols->data, index * (word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)));
         const char *name =
             index ? bytes_string(bytes_slice(names, cursor_u32(&symbol), KIB), 0) : NULL;
         if (name)
             map_put(&returns->imports, slot, judge_name(name));
-        else if (!index && strstr(relocations->name, ".plt"))
+        else if (!index)
             map_put(&returns->imports, slot, RETURNS_NORMALLY); // an ifunc, such as memcpy
     }
 }

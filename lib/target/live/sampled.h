@@ -30,7 +30,7 @@ struct sampler {
     struct live_process *process;
     struct sample_plan plan;
     struct cadence cadence;
-    int64_t lateness; // of recent ticks
+    int64_t lateness; // how many of a thousand recent ticks were late
     bool is_urgent;
     int64_t end; // no tick is taken after it
     int program; // a `maps` of the address space that is being sampled

@@ -17,7 +17,10 @@
 #define BATCH_SIZE_MAX (32 * MIB)
 // Time for the last perf samples to arrive.
 #define LAST_WAIT (2 * MILLISECOND)
-#define LATENESS_MAX (300 * MICROSECOND)
+// Ticks that are this late have waited for a thread to park, and a few in a hundred tilt the
+// result.
+#define LATE (150 * MICROSECOND)
+enum { LATE_PER_MILLE_MAX = 80 };
 enum { PROBES_MIN = 128, PROBES_MAX = 1024 };
 
 // A sampler that must wait for its turn gets it just when a thread parks, and would see too much
@@ -39,9 +42,9 @@ static void ask_for_prompt_wakeups(void) {
 // Those count only within a cgroup. Where that proves too little, no processor is idle anyway, and
 // real-time priority costs the target nothing more.
 static void watch_lateness(struct sampler *sampler) {
-    int64_t late = MIN(clock_now() - sampler->cadence.due, 10 * LATENESS_MAX);
-    sampler->lateness += (late - sampler->lateness) / 16;
-    if (sampler->is_urgent || sampler->lateness < LATENESS_MAX)
+    int64_t per_mille = clock_now() - sampler->cadence.due > LATE ? 1000 : 0;
+    sampler->lateness = (31 * sampler->lateness + per_mille) / 32;
+    if (sampler->is_urgent || sampler->lateness < LATE_PER_MILLE_MAX)
         return;
     sampler->is_urgent = true;
     sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
