@@ -1,6 +1,7 @@
 """The options and fixtures of all tests. Their machinery is in harness.py."""
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,13 @@ def pytest_addoption(parser):
     parser.addoption("--build-dir", default="build", help="a meson build directory")
     parser.addoption("--long", action="store_true", help="also run soaks and long fuzzing")
     parser.addoption("--totals", help="add the numbers passed and failed to this file")
+
+
+def pytest_configure():
+    # A shell's background job ignores these, and the targets would inherit that.
+    for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(config, items):
