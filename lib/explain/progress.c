@@ -100,7 +100,8 @@ static struct progress judge(struct history *history, struct process *process,
     bool has_run = runs > 4 * (uint64_t)known->stops || used > known->stops * STOP_COST;
     if (known->looks == history->looks && !known->has_changed && !has_run)
         progress.kind = PROGRESS_STILL;
-    else if (progress.cpu_percent >= BUSY_PERCENT || (known->spots.count == history->looks && history->looks > 2))
+    else if (progress.cpu_percent >= BUSY_PERCENT ||
+             (known->spots.count == history->looks && history->looks > 2))
         progress.kind = PROGRESS_BUSY;
     if (progress.kind == PROGRESS_BUSY)
         find_spot(history, known, &progress, &process->arena);
