@@ -99,8 +99,11 @@ struct source_line subsections_line(const struct subsections *subsections, uint6
         uint64_t count = cursor_u32(&blocks);
         struct bytes rows = cursor_bytes(&blocks, cursor_u32(&blocks) - BLOCK_HEADER_SIZE);
         struct pair row;
-        if (find_pair(bytes_slice(rows, 0, count * sizeof row), address - table->start, &row) &&
-            row.key >= best_offset) {
+        rows = bytes_slice(rows, 0, count * sizeof row);
+        // A function that begins with an inlined call has no row there, and its first stands in.
+        if (best.file == NO_FILE && rows.size >= sizeof row)
+            best = (struct source_line){file, line_number(pair_at(rows, 0).value)};
+        if (find_pair(rows, address - table->start, &row) && row.key >= best_offset) {
             best_offset = row.key;
             best = (struct source_line){file, line_number(row.value)};
         }
