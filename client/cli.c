@@ -12,15 +12,14 @@
 #include "base/io.h"
 
 void complain(const char *format, ...) {
-    char message[1024];
+    struct buffer line = {0};
+    int problem = errno; // for %m
+    buffer_text(&line, "stackpeek: ");
+    errno = problem;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    escape_message(&line, format, arguments);
     va_end(arguments);
-    struct buffer line = {0};
-    buffer_text(&line, "stackpeek: ");
-    escape_for_terminal(&line, message);
-    buffer_char(&line, '\n');
     write_all(STDERR_FILENO, line.items, line.count);
     vec_free(&line);
 }

@@ -40,7 +40,7 @@ static long setting(const char *path, long if_absent) {
 static uint64_t own_capabilities(void) {
     struct buffer status = {0};
     read_file_at(AT_FDCWD, "/proc/self/status", &status);
-    uint64_t all = strtoull(status_field(buffer_string(&status), "CapEff"), NULL, 16);
+    uint64_t all = status_mask(buffer_string(&status), "CapEff");
     vec_free(&status);
     return all;
 }

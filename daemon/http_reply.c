@@ -24,14 +24,11 @@ void http_reply(struct monitor *monitor, struct evhttp_request *request, int sta
 
 void http_say(struct monitor *monitor, struct evhttp_request *request, int status,
               const char *format, ...) {
-    char message[1024];
+    struct buffer line = {0};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    escape_message(&line, format, arguments);
     va_end(arguments);
-    struct buffer line = {0};
-    escape_for_terminal(&line, message);
-    buffer_char(&line, '\n');
     http_reply(monitor, request, status, "text/plain; charset=utf-8", buffer_bytes(&line));
     vec_free(&line);
 }

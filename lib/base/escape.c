@@ -1,5 +1,7 @@
 #include "base/escape.h"
 
+#include <stdio.h>
+
 // The length of the UTF-8 sequence at `text`, or 0 if it is invalid.
 static size_t decode(const uint8_t *text, uint32_t *character) {
     static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -58,4 +60,11 @@ void escape_for_json(struct buffer *out, const char *text) {
     buffer_char(out, '"');
     escape(out, text, true);
     buffer_char(out, '"');
+}
+
+void escape_message(struct buffer *out, const char *format, va_list arguments) {
+    char message[1024];
+    vsnprintf(message, sizeof message, format, arguments);
+    escape_for_terminal(out, message);
+    buffer_char(out, '\n');
 }
