@@ -14,8 +14,8 @@
 #include "client/selection.h"
 #include "snapshot/connection.h"
 #include "snapshot/local.h"
-#include "target/live/procfs.h"
-#include "target/live/task_iterator.h"
+#include "target/live/kernel/procfs.h"
+#include "target/live/kernel/task_iterator.h"
 
 void say(const struct pen *pen, enum verdict verdict, const char *format, ...) {
     static const char *const marks[] = {"ok    ", "gap   ", "FAIL  ", "      fix: "};

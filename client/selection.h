@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli.h"
-#include "target/live/identity.h"
+#include "target/live/kernel/identity.h"
 
 struct selection {
     struct request request;

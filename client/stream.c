@@ -7,7 +7,7 @@
 #include "base/io.h"
 #include "proto/request.h"
 #include "snapshot/connection.h"
-#include "snapshot/dispatcher.h"
+#include "snapshot/front/dispatcher.h"
 
 static void take_part(void *context, struct process *part) {
     struct stream *stream = context;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/config.h"
-#include "snapshot/caller.h"
+#include "snapshot/front/caller.h"
 
 // The other end of a connection.
 struct peer {

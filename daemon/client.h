@@ -5,7 +5,7 @@
 
 #include "daemon/account.h"
 #include "daemon/config.h"
-#include "snapshot/dispatcher.h"
+#include "snapshot/front/dispatcher.h"
 
 struct server {
     struct event_base *events;

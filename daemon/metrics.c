@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "target/live/procfs.h"
+#include "target/live/kernel/procfs.h"
 
 // One service at this moment.
 struct figures {

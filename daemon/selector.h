@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/request.h"
-#include "target/live/identity.h"
+#include "target/live/kernel/identity.h"
 
 struct id_list {
     unsigned *items;

@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "daemon/problem.h"
 #include "daemon/watch.h"
-#include "snapshot/dispatcher.h"
+#include "snapshot/front/dispatcher.h"
 
 struct service_counts {
     uint64_t problems[TRIGGER_COUNT], dumps[TRIGGER_COUNT];

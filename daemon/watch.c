@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/log.h"
-#include "target/live/procfs.h"
+#include "target/live/kernel/procfs.h"
 
 #define ROUND SECOND
 // Then the event loop has its turn.

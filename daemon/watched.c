@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/intern.h"
-#include "target/live/procfs.h"
+#include "target/live/kernel/procfs.h"
 
 // A wait that has lasted for less is not looked into.
 #define SUSPECT_AFTER (1500 * MILLISECOND)

@@ -5,8 +5,8 @@
 #include "base/io.h"
 #include "client/dap/adapter.h"
 #include "debugger/private_front.h"
-#include "snapshot/child.h"
 #include "snapshot/connection.h"
+#include "snapshot/front/child.h"
 
 #define REFUSE(...) fail_as(error, ERROR_BAD_REQUEST, __VA_ARGS__)
 

@@ -4,7 +4,7 @@
 #include "debugger/given_stack.h"
 #include "model/redact.h"
 #include "proto/response.h"
-#include "snapshot/assemble.h"
+#include "snapshot/stacks/assemble.h"
 
 enum { STATES_PER_MESSAGE = 4096, MARK_SIZE = 512 };
 

@@ -5,7 +5,7 @@
 #include <event2/event.h>
 
 #include "debugger/desk_worker.h"
-#include "snapshot/crew.h"
+#include "snapshot/front/crew.h"
 
 struct desk;
 

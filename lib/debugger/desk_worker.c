@@ -8,7 +8,7 @@
 #include "dwarf/sections.h"
 #include "proto/request.h"
 #include "proto/response.h"
-#include "snapshot/capture.h"
+#include "snapshot/stacks/capture.h"
 #include "target/live/remote.h"
 
 // What one connection's snapshots of one process may hold before another is refused.

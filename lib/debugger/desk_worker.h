@@ -1,7 +1,7 @@
 // The worker of a desk. It has no privilege, and serves one caller about one subject.
 #pragma once
 
-#include "snapshot/named_files.h"
+#include "snapshot/front/named_files.h"
 
 // Of one connection.
 enum { SNAPSHOTS_MAX = 16 };

@@ -1,7 +1,7 @@
 // Walks a stack whose registers the caller has read.
 #pragma once
 
-#include "snapshot/view.h"
+#include "snapshot/stacks/view.h"
 
 // Catches up with the target's mappings and generated code.
 bool survey_anew(struct process_view *view, struct error *error);

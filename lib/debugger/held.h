@@ -2,7 +2,7 @@
 #pragma once
 
 #include "debugger/link.h"
-#include "snapshot/named_files.h"
+#include "snapshot/front/named_files.h"
 #include "unwind/walk.h"
 
 // Zero it, then set `link`.

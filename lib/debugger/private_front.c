@@ -4,7 +4,7 @@
 #include "debugger/session.h"
 #include "proto/debugger.h"
 #include "proto/response.h"
-#include "snapshot/dispatcher.h"
+#include "snapshot/front/dispatcher.h"
 
 struct front {
     int socket;

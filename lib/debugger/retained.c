@@ -5,9 +5,9 @@
 #include "goroutines/scan.h"
 #include "model/redact.h"
 #include "proto/response.h"
-#include "snapshot/assemble.h"
-#include "snapshot/capture.h"
-#include "snapshot/core_worker.h"
+#include "snapshot/stacks/assemble.h"
+#include "snapshot/stacks/capture.h"
+#include "snapshot/worker/core_worker.h"
 
 static struct retained *retained_of(struct keeper *keeper) {
     return CONTAINER_OF(keeper, struct retained, keeper);

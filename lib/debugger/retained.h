@@ -2,7 +2,7 @@
 #pragma once
 
 #include "debugger/kept_memory.h"
-#include "snapshot/view.h"
+#include "snapshot/stacks/view.h"
 #include "target/core/core.h"
 
 // A thread or a goroutine.

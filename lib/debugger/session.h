@@ -3,8 +3,8 @@
 #pragma once
 
 #include "proto/request.h"
-#include "snapshot/crew.h"
-#include "snapshot/dispatcher.h"
+#include "snapshot/front/crew.h"
+#include "snapshot/front/dispatcher.h"
 
 struct session_setup {
     struct event_base *events;

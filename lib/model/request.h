@@ -71,3 +71,9 @@ struct request request_copy(const struct request *request, struct arena *arena);
 bool request_check(const struct request *request, struct error *error);
 // The same for one that need not name a process.
 bool request_check_options(const struct request *request, struct error *error);
+
+struct core_paths {
+    const char *core;       // NULL if there is none
+    const char *executable; // NULL for the one that the core names
+    const char *sysroot;    // where the core's paths start; NULL for /
+};

@@ -1,8 +1,9 @@
 #include "snapshot/core.h"
 
 #include "proto/response.h"
-#include "snapshot/child.h"
-#include "snapshot/core_worker.h"
+#include "snapshot/front/child.h"
+#include "snapshot/front/named_files.h"
+#include "snapshot/worker/core_worker.h"
 
 // The worker answers by the deadline. After this much more it is killed.
 #define OVERTIME (700 * MILLISECOND)

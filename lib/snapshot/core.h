@@ -4,7 +4,6 @@
 
 #include "model/request.h"
 #include "model/snapshot.h"
-#include "snapshot/named_files.h"
 
 // Adds a process or a failure. The request's `pids`, `names`, `stop` and `engine` do not apply.
 void core_snapshot(const struct core_paths *paths, const struct request *request,

@@ -1,7 +1,7 @@
 #include "snapshot/local.h"
 
 #include "proto/response.h"
-#include "snapshot/dispatcher.h"
+#include "snapshot/front/dispatcher.h"
 
 struct local_front {
     struct event_base *events;

@@ -1,5 +1,5 @@
 // The text of /proc: maps, stat, syscall, schedstat and status.
-#include "target/live/procfs.h"
+#include "target/live/kernel/procfs.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,6 +1,8 @@
 """Each folder uses only those before it."""
 import re
 
+import pytest
+
 from harness import ROOT
 
 
@@ -16,3 +18,16 @@ def test_includes_point_one_way():
                 assert used in (name, "include") or rank[used] < rank[name], f"{path} uses {used}"
                 checked += 1
     assert checked > 500
+
+
+@pytest.mark.parametrize("folder, order", [
+    ("target/live", ["kernel", "threads", "inquiries", "recording", ""]),
+    ("snapshot", ["stacks", "worker", "front", ""]),
+])
+def test_subfolders_point_one_way(folder, order):
+    top = ROOT / "lib" / folder
+    assert sorted(p.name for p in top.iterdir() if p.is_dir()) == sorted(order[:-1])
+    for rank, name in enumerate(order):
+        for path in (top / name).glob("*.[ch]"):
+            for used in re.findall(rf'#include "{folder}/(?:(\w+)/)?', path.read_text()):
+                assert order.index(used) <= rank, f"{path} uses {folder}/{used}"

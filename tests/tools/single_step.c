@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "target/live/host.h"
+#include "target/live/kernel/host.h"
 #include "target/local_files.h"
 #include "unwind/walk.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "target/live/permission.h"
+#include "target/live/kernel/permission.h"
 
 static void expect(struct access_facts facts, const char *words) {
     struct error error;

@@ -4,12 +4,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "target/live/files.h"
-#include "target/live/findings.h"
-#include "target/live/ladder.h"
-#include "target/live/libunwind.h"
-#include "target/live/restamp.h"
-#include "target/live/sampler.h"
+#include "target/live/inquiries/findings.h"
+#include "target/live/kernel/files.h"
+#include "target/live/recording/sampler.h"
+#include "target/live/threads/ladder.h"
+#include "target/live/threads/libunwind.h"
+#include "target/live/threads/restamp.h"
 
 struct service {
     const struct capturer_setup *setup;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "target/live/channel.h"
-#include "target/live/process.h"
+#include "target/live/kernel/process.h"
 
 struct capturer_setup {
     struct process_identity identity;

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "target/live/files.h"
+#include "target/live/kernel/files.h"
 
 static struct direct *direct_of(struct target *target) {
     return CONTAINER_OF(target, struct direct, target);

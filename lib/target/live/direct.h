@@ -1,7 +1,7 @@
 // A live process that this one reads itself, with its own rights. It shows no threads.
 #pragma once
 
-#include "target/live/process.h"
+#include "target/live/kernel/process.h"
 
 struct direct {
     struct target target; // without `restamp`, `look` and `is_same_program`

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/map.h"
-#include "target/live/findings.h"
-#include "target/live/host.h"
+#include "target/live/inquiries/findings.h"
+#include "target/live/kernel/host.h"
 
 // The capturer gets this long after the deadline to hand over what it has, and as long again to
 // list the threads' states if it does not.
