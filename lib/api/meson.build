@@ -15,7 +15,7 @@ libstackpeek = shared_library('stackpeek',
   link_depends: 'exports.map',
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),
-  soversion: 0,
+  soversion: 1,
   install: true)
 install_headers('../include/stackpeek.h')
 import('pkgconfig').generate(

@@ -42,7 +42,7 @@ spec:
         - operator: Exists
       containers:
         - name: stackpeekd
-          image: stackpeek:0.1.0
+          image: stackpeek:1.0.0
           args: ["--config", "/etc/stackpeek/config/stackpeek.conf", "--http", "0.0.0.0:9476",
                  "--cache-size", "256"]
           ports:

@@ -35,7 +35,7 @@ def printed_stacks(text):
 
 
 def test_it_has_a_soname_and_exports_just_what_the_header_declares(library, installed):
-    assert "[libstackpeek.so.0]" in run("readelf", "-d", library).stdout
+    assert "[libstackpeek.so.1]" in run("readelf", "-d", library).stdout
     exported = set(re.findall(r" [^A] (\w+)", run("nm", "-D", "--defined-only", library).stdout))
     header = (installed / "include/stackpeek.h").read_text()
     assert exported == set(re.findall(r"\b(stackpeek_\w+)\(", header))
