@@ -1,7 +1,7 @@
 // stackpeek: picks the command.
 #include <stdio.h>
 
-#include "client/cli.h"
+#include "client/common/cli.h"
 
 static const char help[] =
     "Usage: stackpeek [snap] [OPTION...] (PID... | --name NAME | --core FILE)\n"

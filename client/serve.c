@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/cli.h"
-#include "debugger/private_front.h"
+#include "client/common/cli.h"
+#include "debugger/front/private_front.h"
 
 int command_serve(int count, char **arguments) {
     (void)arguments;

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "client/cli.h"
-#include "client/output_file.h"
+#include "client/common/cli.h"
+#include "client/common/output_file.h"
 #include "proto/saved.h"
 
 // As large as a snapshot may be.

@@ -1,9 +1,9 @@
 // stackpeek snap: the stacks of live processes, or of a core file.
 #include <unistd.h>
 
-#include "client/debuginfod.h"
-#include "client/output_file.h"
-#include "client/selection.h"
+#include "client/common/debuginfod.h"
+#include "client/common/output_file.h"
+#include "client/common/selection.h"
 #include "explain/progress.h"
 #include "snapshot/connection.h"
 #include "snapshot/core.h"

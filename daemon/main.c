@@ -7,10 +7,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "daemon/http.h"
-#include "daemon/listener.h"
-#include "daemon/log.h"
-#include "daemon/systemd.h"
+#include "daemon/common/log.h"
+#include "daemon/http/http.h"
+#include "daemon/socket/listener.h"
+#include "daemon/socket/systemd.h"
 #include "snapshot/connection.h"
 
 enum { EXIT_USAGE = 2, CLIENTS_MAX = 8192 };
@@ -31,6 +31,12 @@ struct settings {
     char *socket;
     const char *config, *http;
     size_t cache_limit;
+};
+
+struct daemon {
+    struct settings settings;
+    struct server server;
+    struct triggers triggers;
 };
 
 static _Noreturn void exit_with_usage_hint(void) {
@@ -112,25 +118,25 @@ static void on_connection(struct evconnlistener *acceptor, evutil_socket_t socke
     server_admit(server, socket);
 }
 
-static void reload(struct monitor *monitor) {
-    struct server *server = monitor->server;
+static void reload(struct daemon *daemon) {
+    struct server *server = &daemon->server;
     struct error error;
-    monitor->has_bad_config = !config_load(&server->config, server->config_path, &error);
-    if (monitor->has_bad_config)
+    server->has_bad_config = !config_load(&server->config, daemon->settings.config, &error);
+    if (server->has_bad_config)
         return log_line("%s; the old rules stay", error.message);
-    monitor_reconfigure(monitor);
-    log_line("reloaded %s", server->config_path);
+    triggers_restart(&daemon->triggers);
+    log_line("reloaded %s", daemon->settings.config);
 }
 
 static void on_signal(evutil_socket_t signal, short what, void *context) {
     (void)what;
-    struct monitor *monitor = context;
+    struct daemon *daemon = context;
     if (signal != SIGHUP)
-        event_base_loopbreak(monitor->server->events);
-    else if (!monitor->server->config_path)
+        event_base_loopbreak(daemon->server.events);
+    else if (!daemon->settings.config)
         log_line("nothing to reload: there is no --config file");
     else
-        reload(monitor);
+        reload(daemon);
 }
 
 static _Noreturn void exit_with(const struct error *error) {
@@ -138,15 +144,18 @@ static _Noreturn void exit_with(const struct error *error) {
     exit(error->code == ERROR_BAD_REQUEST ? EXIT_USAGE : EXIT_FAILURE);
 }
 
-static void serve(struct server *server, struct monitor *monitor, const struct settings *settings) {
+static void serve(struct daemon *daemon) {
+    const struct settings *settings = &daemon->settings;
+    struct server *server = &daemon->server;
     struct listener listener;
     struct error error;
     if ((settings->config && !config_load(&server->config, settings->config, &error)) ||
         !listener_open(&listener, settings->socket, &error))
         exit_with(&error);
     server->dispatcher = dispatcher_new(server->events, true, settings->cache_limit);
-    monitor_start(monitor, server);
-    if (settings->http && !http_start(monitor, settings->http, &error)) {
+    triggers_start(&daemon->triggers, server->events, &server->config, server->dispatcher);
+    struct site *site = NULL;
+    if (settings->http && !(site = http_start(settings->http, server, &daemon->triggers, &error))) {
         listener_close(&listener);
         exit_with(&error);
     }
@@ -158,7 +167,8 @@ static void serve(struct server *server, struct monitor *monitor, const struct s
     systemd_notify("STOPPING=1");
     evconnlistener_free(acceptor);
     listener_close(&listener);
-    monitor_stop(monitor);
+    http_stop(site);
+    triggers_free(&daemon->triggers);
     server_drop_clients(server);
     dispatcher_free(server->dispatcher);
     config_free(&server->config);
@@ -166,23 +176,22 @@ static void serve(struct server *server, struct monitor *monitor, const struct s
 
 int main(int count, char **arguments) {
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
-    struct settings settings = parse_arguments(count, arguments);
-    struct server server = {.events = event_base_new(),
-                            .accounts.connection_limit = raise_descriptor_limit(),
-                            .config_path = settings.config};
-    if (!server.events)
+    static struct daemon daemon;
+    daemon.settings = parse_arguments(count, arguments);
+    struct event_base *events = event_base_new();
+    daemon.server = (struct server){events, .accounts.connection_limit = raise_descriptor_limit()};
+    if (!events)
         return EXIT_FAILURE; // libevent has said why
     signal(SIGPIPE, SIG_IGN);
-    static struct monitor monitor;
     struct event *handlers[COUNT_OF(signals)];
     for (size_t i = 0; i < COUNT_OF(handlers); i++) {
-        handlers[i] = evsignal_new(server.events, signals[i], on_signal, &monitor);
+        handlers[i] = evsignal_new(events, signals[i], on_signal, &daemon);
         event_add(handlers[i], NULL);
     }
-    serve(&server, &monitor, &settings);
+    serve(&daemon);
     for (size_t i = 0; i < COUNT_OF(handlers); i++)
         event_free(handlers[i]);
-    event_base_free(server.events);
-    free(settings.socket);
+    event_base_free(events);
+    free(daemon.settings.socket);
     return EXIT_SUCCESS;
 }

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "client/cli.h"
+#include "client/common/cli.h"
 
 #define READ_ONLY "stackpeek only reads snapshots, and never changes or controls the target"
 

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "client/dap/messages.h"
-#include "debugger/held.h"
+#include "debugger/caller/held.h"
 
 // What the protocol calls a thread: one of ours, or a goroutine.
 struct task {

@@ -4,7 +4,7 @@
 
 #include "base/io.h"
 #include "client/dap/adapter.h"
-#include "debugger/private_front.h"
+#include "debugger/front/private_front.h"
 #include "snapshot/connection.h"
 #include "snapshot/front/child.h"
 

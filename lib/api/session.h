@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/common.h"
-#include "debugger/link.h"
+#include "debugger/caller/link.h"
 
 struct stackpeek_session {
     struct guard guard;

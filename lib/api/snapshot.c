@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "api/session.h"
-#include "debugger/held.h"
+#include "debugger/caller/held.h"
 
 struct stackpeek_snapshot {
     stackpeek_session *session;

@@ -1,7 +1,7 @@
 // Unwinding and naming in the calling process.
 #include "api/common.h"
-#include "debugger/described.h"
-#include "debugger/given_stack.h"
+#include "debugger/space/described.h"
+#include "debugger/space/given_stack.h"
 #include "symbolize/symbolize.h"
 #include "target/live/direct.h"
 #include "target/local_files.h"

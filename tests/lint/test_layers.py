@@ -21,13 +21,16 @@ def test_includes_point_one_way():
 
 
 @pytest.mark.parametrize("folder, order", [
-    ("target/live", ["kernel", "threads", "inquiries", "recording", ""]),
-    ("snapshot", ["stacks", "worker", "front", ""]),
+    ("lib/target/live", ["kernel", "threads", "inquiries", "recording", ""]),
+    ("lib/snapshot", ["stacks", "worker", "front", ""]),
+    ("lib/debugger", ["space", "worker", "front", "caller", ""]),
+    ("daemon", ["common", "config", "socket", "watch", "http", ""]),
+    ("client", ["common", "files", "recording", "doctor", "dap", ""]),
 ])
 def test_subfolders_point_one_way(folder, order):
-    top = ROOT / "lib" / folder
+    top, prefix = ROOT / folder, folder.removeprefix("lib/")
     assert sorted(p.name for p in top.iterdir() if p.is_dir()) == sorted(order[:-1])
     for rank, name in enumerate(order):
         for path in (top / name).glob("*.[ch]"):
-            for used in re.findall(rf'#include "{folder}/(?:(\w+)/)?', path.read_text()):
+            for used in re.findall(rf'#include "{prefix}/(?:(\w+)/)?', path.read_text()):
                 assert order.index(used) <= rank, f"{path} uses {folder}/{used}"
