@@ -1,4 +1,5 @@
 """The options and fixtures of all tests. Their machinery is in harness.py."""
+import contextlib
 import os
 import shutil
 import signal
@@ -12,6 +13,9 @@ pytest.register_assert_rewrite("harness")
 from go_tools import DEBIAN, toolchain  # noqa: E402
 from harness import ROOT, Builder, Crowd, Daemon, Processes, Stackpeek, run  # noqa: E402
 
+KERNEL_SETTINGS = {"core_pattern": "core", "perf_event_paranoid": "2", "yama/ptrace_scope": "0",
+                   "apparmor_restrict_unprivileged_userns": "0"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--build-dir", default="build", help="a meson build directory")
@@ -20,10 +24,15 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
+    os.umask(0o022)  # other users run what the tests build
     # A shell's background job ignores these, and the targets would inherit that.
     for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+    # These then end the run as Ctrl-C does, with the machine's settings restored.
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -39,6 +48,26 @@ def pytest_terminal_summary(terminalreporter, exitstatus, config):
         failed = max(count("failed", "error"), int(exitstatus != 0))
         with open(config.getoption("--totals"), "a") as totals:
             print(count("passed"), failed, file=totals)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def kernel_settings(pytestconfig):
+    """Gives the kernel the settings that the tests need, and restores the machine's afterwards."""
+    capture = pytestconfig.pluginmanager.get_plugin("capturemanager")
+    with contextlib.ExitStack() as restoring:
+        for name, wanted in KERNEL_SETTINGS.items():
+            path = Path("/proc/sys/kernel", name)
+            if not path.exists() or (before := path.read_text().strip()) == wanted:
+                continue
+            try:
+                path.write_text(wanted + "\n")
+                restoring.callback(path.write_text, before + "\n")
+                news = f"{path} is {wanted} until the tests end"
+            except OSError as error:
+                news = f"{path} should be {wanted}, so some tests may fail: {error.strerror}"
+            with capture.global_and_fixture_disabled():
+                print(news)
+        yield
 
 
 @pytest.fixture(scope="session")
