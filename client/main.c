@@ -64,13 +64,13 @@ static const char help[] =
     "\n"
     "dap is a read-only debug adapter for editors, on standard input and output.\n"
     "\n"
-    "Examples:\n"
-    "  sudo stackpeek 4008\n"
-    "  stackpeek --name nginx --format json\n"
-    "  stackpeek record 4008 --duration 10s -o flame.html\n"
-    "  stackpeek symbolize ./server 0x1713\n"
+    "Exit status: 0 stacks were printed, 1 a process could not be read, 2 wrong usage.\n"
     "\n"
-    "Exit status: 0 stacks were printed, 1 a process could not be read, 2 wrong usage.\n";
+    "Examples:\n"
+    "  $ sudo stackpeek 4008\n"
+    "  $ stackpeek --name nginx --format json\n"
+    "  $ stackpeek record 4008 --duration 30s -o flame.html\n"
+    "  $ stackpeek symbolize ./server 0x1713\n";
 
 void exit_with_help(void) {
     fputs(help, stdout);

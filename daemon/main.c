@@ -25,7 +25,11 @@ static const char help[] =
     "                     $XDG_RUNTIME_DIR/stackpeek.sock for other users\n"
     "  --config FILE      grants for other users, and services to watch; SIGHUP reads it again\n"
     "  --http HOST:PORT   serve metrics, a health check and the services' profiles\n"
-    "  --cache-size MIB   memory that each worker may keep between requests (default 512)\n";
+    "  --cache-size MIB   memory that each worker may keep between requests (default 512)\n"
+    "\n"
+    "Examples:\n"
+    "  $ sudo stackpeekd\n"
+    "  $ stackpeekd --config /etc/stackpeek.conf --http 127.0.0.1:9476\n";
 
 struct settings {
     char *socket;

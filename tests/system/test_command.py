@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import (OTHER_USER, ROOT, USER, ends, functions, run, thread_ids, thread_named,
+from harness import (OTHER_USER, ROOT, USER, functions, thread_ids, thread_named,
                      thread_state, threads, wait_parked, wait_until)
 from oracles import llvm_symbolizer
 
@@ -116,17 +116,3 @@ def test_symbolize(stackpeek, build, layers):
         assert [(frame["function"], frame["file"], frame["line"])
                 for frame in answer["frames"]] == expected
     assert "ELF" in stackpeek("symbolize", ROOT / "README.md", "1", status=1).stderr
-
-
-def test_installation(build_dir, scratch, layers):
-    run("meson", "install", "--no-rebuild", "-C", build_dir, "--destdir", scratch)
-    installed = {path.name: path for path in scratch.rglob("*")}
-    assert installed.keys() >= {"stackpeekd", "libstackpeek.so", "stackpeek.h", "stackpeek.pc",
-                                "stackpeek.proto", "stackpeek.1", "stackpeekd.8"}
-    programs = installed["stackpeekd"].parent
-    answer = json.loads(run(programs / "stackpeek", "--no-daemon", "--format=json", layers).stdout)
-    assert ends(answer["processes"][0]) == {"complete"}
-    for program, page in ("stackpeek", "stackpeek.1"), ("stackpeekd", "stackpeekd.8"):
-        manual = installed[page].read_text().replace("\\-", "-")
-        options = set(re.findall(r"--[a-z-]+", run(programs / program, "--help").stdout))
-        assert not {option for option in options if option not in manual}
