@@ -1,6 +1,8 @@
 """Goroutines that run, move and change stacks while they are read."""
 import json
+import os
 import re
+import signal
 import socket
 import subprocess
 import threading
@@ -10,7 +12,7 @@ from collections import Counter
 import pytest
 
 from go_tools import as_go_prints, goroutine_in, goroutines, parse_traceback, with_go
-from harness import functions, run, threads, wait_until
+from harness import functions, run, thread_ids, thread_state, threads, wait_until
 
 
 def check_swing(goroutine):
@@ -62,24 +64,46 @@ CROSSINGS = {
 }
 
 
+# These pass too quickly to be caught by chance, so a breakpoint holds the thread there.
+BRIEF = {"clock": "__vdso_clock_gettime", "morestack": "runtime.newstack",
+         "signal": "runtime.sighandler", "mcall": "runtime.gosched_m"}
+
+
+def stack_through(process, wanted):
+    for stack in process["stacks"]:
+        assert stack["end"] not in ("corrupt_stack", "bad_unwind_info"), functions(stack)
+    return next((stack for stack in process["stacks"] if stack["end"] == "complete" and
+                 is_subsequence(wanted, functions(stack))), None)
+
+
 @with_go(26, long=(15, 16, 18, 20, 22, 24))
 @pytest.mark.parametrize("kind", CROSSINGS)
 @pytest.mark.parametrize("option", ["--stop=auto", "--stop=always", "--freeze"])
 def test_a_walk_crosses(go, daemon, start, kind, option):
-    """A sample that is cut short is taken anew, so it seldom shows a brief crossing."""
-    is_brief = option == "--stop=auto" and kind in ("clock", "signal", "mcall", "morestack")
-    wanted = CROSSINGS[kind][-2:] if is_brief else CROSSINGS[kind]
-    program = start(go.build("zoo"), "busy", kind)
+    wanted = CROSSINGS[kind][-2:] if kind in BRIEF else CROSSINGS[kind]
+    pid = start(go.build("zoo"), "busy", kind).pid
+    for _ in range(20):
+        stack_through(daemon.client.process(option, pid), wanted)
+    wait_until(lambda: stack_through(daemon.client.process(option, pid), wanted), timeout=60)
 
-    def is_seen():
-        process = daemon.client.process(option, program.pid)
-        for stack in process["stacks"]:
-            assert stack["end"] not in ("corrupt_stack", "bad_unwind_info"), functions(stack)
-        return any(stack["end"] == "complete" and is_subsequence(wanted, functions(stack))
-                   and (kind != "clock" or is_brief or stack["frames"][0]["module"] == "[vdso]")
-                   for stack in process["stacks"])
 
-    wait_until(is_seen, timeout=60)
+@with_go(26, long=(15, 16, 18, 20, 22, 24))
+@pytest.mark.parametrize("kind", BRIEF)
+def test_a_walk_crosses_from_a_breakpoint(go, stackpeek, start, kind):
+    pid = start(go.build("zoo", link="-w"), "busy", kind).pid
+
+    def hold():
+        """The runtime's own threads may reach the breakpoint first."""
+        os.kill(pid, signal.SIGCONT)
+        run("gdb", "-nx", "-batch", "-p", pid, "-ex", "handle SIGCONT nostop noprint",
+            "-ex", f"tbreak *'{BRIEF[kind]}'", "-ex", "continue",
+            "-ex", "queue-signal SIGSTOP", "-ex", "detach")
+        wait_until(lambda: all(thread_state(pid, tid) == "T" for tid in thread_ids(pid)))
+        return stack_through(stackpeek.process(pid), CROSSINGS[kind])
+
+    innermost = wait_until(hold, timeout=60)["frames"][0]
+    assert innermost["module"] == "[vdso]" if kind == "clock" else \
+        innermost["function"] == BRIEF[kind]
 
 
 def test_a_running_goroutine_has_its_threads_frames(go, either_way, start):

@@ -17,9 +17,10 @@ static int compare(const void *a, const void *b) {
     return *(const int *)a - *(const int *)b;
 }
 
+// Not clock_gettime: it starts over at each timer tick, so it may never end when stepped.
 static void handler(int signal) {
-    struct timespec now;
-    sink += signal + clock_gettime(CLOCK_MONOTONIC, &now);
+    struct timespec resolution;
+    sink += signal + clock_getres(CLOCK_MONOTONIC, &resolution) + (time(NULL) > 0);
 }
 
 KEEP static void realigned(int seed) {
