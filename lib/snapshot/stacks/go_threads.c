@@ -52,7 +52,9 @@ void go_host_want_look(const struct go_capture *go, const struct go_host *host) 
     if (!record || !record->is_selected)
         return;
     record->needs_look = true;
-    if (!host->m.g || record->trace.end != END_UNREADABLE_STACK)
+    // One that runs will soon be back on its goroutine's stack. One that stands still will not.
+    if (!host->m.g ||
+        (record->trace.end != END_UNREADABLE_STACK && record->thread.state == STATE_RUNNING))
         return;
     // The first of the other stacks is left for a signal's or a callback's.
     struct look *look = &record->look;
