@@ -67,7 +67,7 @@ static void count_process(struct watched *watched, struct figures *figures) {
     vec_each (thread, &watched->threads) {
         enum trigger stuck = watched_stuck(watched, thread);
         figures->threads[watched_state(watched, thread)]++;
-        figures->deadlocks += thread->still.deadlock == thread->tid;
+        figures->deadlocks += thread->deadlock.cycle == thread->tid;
         if (stuck < TRIGGER_COUNT)
             figures->stuck[stuck]++;
     }

@@ -38,7 +38,7 @@ static void learn_deadlock(const struct deadlock *deadlock, const struct map *st
     for (size_t i = 0; i < deadlock->count; i++) {
         struct watched_thread *thread = map_get_pointer(still, (uint64_t)deadlock->tids[i]);
         if (thread)
-            thread->still.deadlock = lowest;
+            thread->deadlock = (struct deadlock_part){lowest, 0, thread->deadlock.is_reported};
     }
 }
 
@@ -51,6 +51,9 @@ void learn_waits(struct watched *watched, const struct process *process, int64_t
         const struct thread *seen = &process->threads.items[i];
         struct watched_thread *thread = map_get_pointer(&still, (uint64_t)seen->tid);
         uint64_t lock = lock_of(process, seen);
+        // It is learned again below, if it lasts.
+        if (thread && thread->deadlock.doubted_since && !is_held(seen->state))
+            thread->deadlock.cycle = 0;
         if (thread && lock) {
             thread->still.verdict = VERDICT_LOCK;
             thread->still.cause = lock;
@@ -60,22 +63,29 @@ void learn_waits(struct watched *watched, const struct process *process, int64_t
     }
     for (size_t i = 0; process && i < process->deadlocks.count; i++)
         learn_deadlock(&process->deadlocks.items[i], &still);
-    vec_each (thread, &watched->threads)
+    vec_each (thread, &watched->threads) {
         if (thread->still.verdict == VERDICT_SUSPECT)
             thread->still.verdict = VERDICT_HARMLESS;
+        if (!thread->deadlock.cycle)
+            thread->deadlock = (struct deadlock_part){0};
+    }
     map_free(&still);
+}
+
+static bool is_reported(const struct watched_thread *thread) {
+    return thread->still.is_reported || thread->deadlock.is_reported;
 }
 
 // The most serious first, and then the oldest.
 static struct watched_thread *worst_unreported(struct watched *watched) {
     struct map reported = {0};
     vec_each (thread, &watched->threads)
-        if (thread->still.is_reported)
+        if (is_reported(thread))
             map_put(&reported, thread->still.cause, true);
     struct watched_thread *worst = NULL;
     vec_each (thread, &watched->threads) {
         enum trigger trigger = watched_stuck(watched, thread);
-        if (trigger == TRIGGER_COUNT || thread->still.is_reported)
+        if (trigger == TRIGGER_COUNT || is_reported(thread))
             continue;
         thread->still.is_reported =
             trigger != TRIGGER_DEADLOCK && map_get(&reported, thread->still.cause);
@@ -92,8 +102,8 @@ static void report_stuck(struct watched *watched, struct watched_thread *worst,
                          struct problem *problem) {
     size_t in_deadlock = 0;
     vec_each (thread, &watched->threads)
-        if (worst->still.deadlock && thread->still.deadlock == worst->still.deadlock) {
-            thread->still.is_reported = true;
+        if (worst->deadlock.cycle && thread->deadlock.cycle == worst->deadlock.cycle) {
+            thread->still.is_reported = thread->deadlock.is_reported = true;
             in_deadlock++;
         }
     worst->still.is_reported = true;

@@ -10,6 +10,8 @@
 
 // A wait that has lasted for less is not looked into.
 #define SUSPECT_AFTER (1500 * MILLISECOND)
+// A deadlocked thread that moves for longer than this has been freed.
+#define DOUBT_MAX (5 * SECOND)
 enum { TEXT_SIZE = 4096 };
 
 struct watched *watched_new(const struct process_identity *identity, const struct service *service,
@@ -102,6 +104,14 @@ static void list_threads(struct watched *watched) {
     watched->threads = listing.threads;
 }
 
+static void doubt_deadlock(const struct watched *watched, struct watched_thread *thread) {
+    struct deadlock_part *part = &thread->deadlock;
+    part->doubted_since =
+        is_held(watched_state(watched, thread)) ? 0 : part->doubted_since ?: watched->polled_at;
+    if (part->doubted_since && watched->polled_at - part->doubted_since > DOUBT_MAX)
+        *part = (struct deadlock_part){0};
+}
+
 // False if one of them has gone.
 static bool restamp(struct watched *watched) {
     bool are_all_there = true;
@@ -113,6 +123,8 @@ static bool restamp(struct watched *watched) {
         thread->stamp = stamp;
         thread->still_since = watched->polled_at;
         thread->still = (struct standstill){0};
+        if (thread->deadlock.cycle)
+            doubt_deadlock(watched, thread);
     }
     return are_all_there;
 }
@@ -155,6 +167,10 @@ static void look_into_wait(const struct watched *watched, struct watched_thread 
     for (size_t i = 0; i < HARMLESS_PLACES && still->place; i++)
         may_be_lock &= thread->harmless_places[i] != still->place;
     still->verdict = may_be_lock ? VERDICT_SUSPECT : VERDICT_HARMLESS;
+    if (is_held(still->state))
+        thread->deadlock.doubted_since = 0;
+    else if (!may_be_lock)
+        thread->deadlock = (struct deadlock_part){0};
 }
 
 static void look_into_waits(struct watched *watched) {
@@ -165,7 +181,7 @@ static void look_into_waits(struct watched *watched) {
         if (thread->still.verdict || watched->polled_at - thread->still_since < SUSPECT_AFTER)
             continue;
         // A wait that is harmless by itself, such as a join, may now close a cycle.
-        if (has_lock_waits)
+        if (has_lock_waits || thread->deadlock.cycle)
             memset(thread->harmless_places, 0, sizeof thread->harmless_places);
         thread->still.state = STATE_UNKNOWN;
         if (watched_state(watched, thread) != STATE_RUNNING)
@@ -205,7 +221,7 @@ bool watched_poll(struct watched *watched) {
 
 enum trigger watched_stuck(const struct watched *watched, const struct watched_thread *thread) {
     const struct standstill *still = &thread->still;
-    if (still->deadlock)
+    if (thread->deadlock.cycle)
         return TRIGGER_DEADLOCK;
     if (!still->verdict || watched->polled_at - thread->still_since < watched->service->stuck_after)
         return TRIGGER_COUNT;

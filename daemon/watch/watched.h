@@ -27,10 +27,15 @@ struct watched_thread {
         uint8_t state;   // enum thread_state; unknown until it is needed
         uint8_t verdict; // enum verdict
         bool is_reported;
-        pid_t deadlock; // the lowest id in its cycle, or 0
         uint64_t place; // stands for its pc and sp; 0 if those are unknown
         uint64_t cause; // the same for threads that wait for the same thing
     } still;
+    // This outlasts a move, since a stop or a signal wakes a thread without freeing it.
+    struct deadlock_part {
+        pid_t cycle;           // the lowest id in it; 0 if the thread is in none
+        int64_t doubted_since; // when it first moved; 0 if it has not since a snapshot or a stop
+        bool is_reported;
+    } deadlock;
 };
 
 struct watched {
@@ -57,5 +62,9 @@ bool watched_poll(struct watched *watched);
 enum thread_state watched_state(const struct watched *watched, struct watched_thread *thread);
 // The trigger whose time it has outlasted; TRIGGER_COUNT if it is not stuck.
 enum trigger watched_stuck(const struct watched *watched, const struct watched_thread *thread);
+static inline bool is_held(enum thread_state state) {
+    return state == STATE_STOPPED || state == STATE_TRACED;
+}
+
 // A later wait at the same place then needs no snapshot.
 void watched_remember_harmless(struct watched_thread *thread);
