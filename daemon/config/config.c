@@ -144,10 +144,23 @@ static bool end_section(void *context, struct error *error) {
     return loading->section->end(&loading->config, error);
 }
 
+// For what no one section shows.
+static bool check_whole(const struct config *config, const char *path, struct error *error) {
+    vec_each (service, &config->services)
+        if (service->has_dump_on && service->dump_on && !config->dumps.directory)
+            return fail(
+                error,
+                "%s: [service %s] has dump_on, which needs a [dumps] section with a directory",
+                path, service->name);
+    return true;
+}
+
 bool config_load(struct config *config, const char *path, struct error *error) {
     struct loading loading = {0};
-    bool ok = ini_file_read(
-        path, &(struct ini_handlers){begin_section, take, end_section, &loading}, error);
+    bool ok =
+        ini_file_read(path, &(struct ini_handlers){begin_section, take, end_section, &loading},
+                      error) &&
+        check_whole(&loading.config, path, error);
     config_free(ok ? config : &loading.config);
     if (ok)
         *config = loading.config;

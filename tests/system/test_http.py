@@ -155,6 +155,7 @@ def test_bad_requests(monitor, program, start):
     ("[service a]\nstuck_after = soon", ":2: stuck_after takes a duration"),
     ("[service a]\ndump_on = hang", ':2: "hang" is none of deadlock'),
     ("[service a]\ndump_on = cpu", "needs cpu_percent"),
+    ("[service a]\ntarget_unit = a\ndump_on = lock", "dump_on, which needs a [dumps] section"),
     ("[service a]\ntoken_file = {open}", "anyone may open it"),
     ("[service a]\ntoken_file = {short}", "one word of 16 to 512 characters"),
     ("[dumps]\nlimit = 1M", ":1: [dumps] needs a directory"),
