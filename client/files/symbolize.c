@@ -1,11 +1,13 @@
 // stackpeek symbolize: names addresses in a file.
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "client/common/cli.h"
 #include "client/common/debuginfod.h"
 #include "client/files/opened_file.h"
+#include "pe/file.h"
 #include "report/json.h"
 #include "report/text.h"
 
@@ -17,7 +19,7 @@ struct job {
     struct opened_file file;
     struct output output;
     enum format format;
-    bool no_source, has_answered, has_failed;
+    bool no_source, has_answered, has_failed, has_hinted;
 };
 
 static bool parse_address(const char *text, uint64_t *address) {
@@ -27,8 +29,27 @@ static bool parse_address(const char *text, uint64_t *address) {
     return isxdigit((unsigned char)*text) && !*end && !errno;
 }
 
+// Windows's own tools print addresses with the module's base added. True if it has said so.
+static bool hint_at_relative(const struct opened_file *file, uint64_t address) {
+    const struct pe_file *pe = file->kind == FILE_PE ? file->module->pe : NULL;
+    if (pe ? image_segment_at(pe->image, address) != NULL
+           : file->kind != FILE_PDB || address <= UINT32_MAX)
+        return false;
+    if (pe && image_segment_at(pe->image, address - pe->preferred_base))
+        complain("note: addresses in a PE file are relative ones (RVAs), so for %#" PRIx64
+                 " try %#" PRIx64,
+                 address, address - pe->preferred_base);
+    else
+        complain("note: %#" PRIx64 " lies outside the file; its addresses are relative ones "
+                 "(RVAs), so subtract the module's base",
+                 address);
+    return true;
+}
+
 static void answer(struct job *job, uint64_t address) {
     struct source_frames frames = opened_file_symbolize(&job->file, address, !job->no_source);
+    if (!frames.count && !job->has_hinted)
+        job->has_hinted = hint_at_relative(&job->file, address);
     if (job->format == FORMAT_JSON)
         report_address_json(&(struct location){address, address, .frames = frames},
                             path_base(job->file.origin.path), !job->has_answered, &job->output);

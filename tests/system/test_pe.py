@@ -93,6 +93,16 @@ def test_exports_name_only_their_own_code(stackpeek, scratch):
     assert {"NtDelayExecution", "RtlUserThreadStart", None} < {ours for ours, _ in pairs}
 
 
+def test_addresses_that_are_not_relative(stackpeek):
+    library = WINE_DLLS / "ntdll.dll"
+    base, _ = code_of(library)
+    [hint] = stackpeek("symbolize", library, hex(base + 0x1100), hex(base)).stderr.splitlines()
+    assert hint.endswith("try 0x1100")
+    assert "subtract the module's base" in stackpeek("symbolize", library, "7ffe12341100").stderr
+    assert not stackpeek("symbolize", library, "1100").stderr
+    assert "not an ELF, PE, PDB" in stackpeek("symbolize", __file__, "1100", status=1).stderr
+
+
 def test_inspect(stackpeek, scratch):
     listing = stackpeek("inspect", build_roles(scratch), "with_frame_register").stdout
     assert [line.split(None, 1)[1] for line in listing.splitlines() if "cfa=" in line] == [
