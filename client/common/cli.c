@@ -100,10 +100,13 @@ void add_debug_dir(struct text_list *list, const char *path) {
     text_list_add(list, absolute);
 }
 
+bool is_smart_terminal(int fd) {
+    return strcmp(getenv("TERM") ?: "", "dumb") != 0 && isatty(fd);
+}
+
 struct output standard_output(void) {
-    const char *no_colour = getenv("NO_COLOR") ?: "", *terminal = getenv("TERM") ?: "";
-    return (struct output){STDOUT_FILENO,
-                           !*no_colour && strcmp(terminal, "dumb") != 0 && isatty(STDOUT_FILENO)};
+    const char *no_colour = getenv("NO_COLOR") ?: "";
+    return (struct output){STDOUT_FILENO, !*no_colour && is_smart_terminal(STDOUT_FILENO)};
 }
 
 bool finish_output(struct output *output, const char *name) {

@@ -38,6 +38,9 @@ void text_list_add(struct text_list *list, char *text);
 void text_list_free(struct text_list *list);
 void add_debug_dir(struct text_list *list, const char *path);
 
+#define CLEAR_LINE "\r\033[K"
+// Whether it is a terminal that takes such escape sequences.
+bool is_smart_terminal(int fd);
 // Standard output, in colour if that is a terminal that wants it.
 struct output standard_output(void);
 // Flushes, and complains of a failure. `name` says where it went.

@@ -20,7 +20,6 @@
 // A terminal's line is rewritten; a log gets a new one now and then.
 #define TERMINAL_INTERVAL (100 * MILLISECOND)
 #define LOG_INTERVAL (5 * SECOND)
-#define CLEAR_LINE "\r\033[K"
 
 // The library is loaded on demand, since it brings an HTTP and a TLS stack with it.
 struct fetcher {
@@ -35,7 +34,7 @@ struct fetcher {
 static struct fetcher fetcher;
 
 static void clear_progress(void) {
-    if (isatty(STDERR_FILENO))
+    if (is_smart_terminal(STDERR_FILENO))
         fputs(CLEAR_LINE, stderr);
 }
 
@@ -110,7 +109,7 @@ static _Noreturn void run_child(const struct module_info *modules, size_t count,
     signal(SIGALRM, SIG_DFL);
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value = timeval_of(timeout + MICROSECOND)},
               NULL);
-    fetcher = (struct fetcher){.results = results, .is_terminal = isatty(STDERR_FILENO)};
+    fetcher = (struct fetcher){.results = results, .is_terminal = is_smart_terminal(STDERR_FILENO)};
     for (size_t i = 0; i < count && (fetcher.client || load_library()); i++)
         if (modules[i].build_id)
             fetch_module(&modules[i]);

@@ -9,7 +9,6 @@
 #include "report/summary.h"
 
 #define PROGRESS_EVERY (250 * MILLISECOND)
-#define CLEAR_LINE "\r\033[K"
 
 struct record {
     struct selection selection;
@@ -72,7 +71,7 @@ static void show_progress(evutil_socket_t fd, short what, void *context) {
 }
 
 static void run(struct record *record, struct stream *stream) {
-    bool shows_progress = isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+    bool shows_progress = is_smart_terminal(STDERR_FILENO);
     struct event *timer = event_new(stream->events, -1, EV_PERSIST, show_progress, record);
     struct timeval period = timeval_of(PROGRESS_EVERY);
     record->start = clock_now();
@@ -93,6 +92,18 @@ static void tell_rate(const struct record *record) {
     vec_free(&title);
 }
 
+// A thread may start or get its name at any time, so only the end tells that none has matched.
+static bool has_missed_threads(const struct record *record) {
+    const struct request *request = &record->selection.request;
+    if (!request->threads.count || record->profile.total)
+        return false;
+    complain("no thread with the id or name \"%s\"%s %s during the recording",
+             request->threads.items[0],
+             request->threads.count > 1 ? ", nor any of the others," : "",
+             request->recording.on_cpu ? "ran" : "was seen");
+    return true;
+}
+
 static bool record_and_print(struct record *record, struct output_file *file) {
     struct stream stream;
     stream_init(&stream, &record->selection, take_part, &record->profile);
@@ -102,12 +113,12 @@ static bool record_and_print(struct record *record, struct output_file *file) {
     if (record->command && rest->failures.count == 1 &&
         rest->failures.items->error.code == ERROR_NO_PROCESS)
         rest->failures.count = 0;
-    bool has_result = stream.has_parts || !rest->failures.count;
+    bool has_result = rest->failures.count ? stream.has_parts : !has_missed_threads(record);
     if (!stream.has_parts)
         record->profile.sampling = sampling_of(&record->selection.request);
     if (has_result)
         report_profile(&record->profile, record->destination.format, &file->output);
-    bool ok = output_file_close(file, has_result) && !rest->failures.count;
+    bool ok = output_file_close(file, has_result) && has_result && !rest->failures.count;
     vec_each (note, &record->profile.notes.values)
         complain("note: %s", (const char *)note->data);
     complain_of_failures(rest);

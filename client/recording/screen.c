@@ -14,7 +14,8 @@
 #define EACH_FUNCTION(DO)                                                                     \
     DO(newterm) DO(endwin) DO(cbreak) DO(noecho) DO(curs_set) DO(newwin) DO(keypad)           \
     DO(nodelay) DO(wgetch) DO(werase) DO(wattrset) DO(mvwhline) DO(mvwaddnstr) DO(wrefresh)   \
-    DO(getmaxx) DO(getmaxy) DO(resizeterm) DO(is_term_resized) DO(set_escdelay)
+    DO(getmaxx) DO(getmaxy) DO(resizeterm) DO(is_term_resized) DO(set_escdelay) \
+    DO(tigetstr)
 // clang-format on
 
 #define DECLARE(name) __typeof__(name) *name;
@@ -36,6 +37,13 @@ bool screen_open(struct error *error) {
     if (!curses.newterm(NULL, stdout, stdin))
         return fail(error, "ncurses does not know the terminal \"%s\" that TERM names",
                     getenv("TERM") ?: "");
+    if (!curses.tigetstr("cup")) {
+        curses.endwin();
+        return fail(error,
+                    "the terminal \"%s\" that TERM names cannot move its cursor; stackpeek record "
+                    "prints the same figures once",
+                    getenv("TERM"));
+    }
     curses.cbreak();
     curses.noecho();
     curses.curs_set(0);

@@ -148,6 +148,13 @@ def test_children_are_followed_on_request(either_way, build):
     assert samples_in(record_folded(either_way, *command), "compute") == 0
 
 
+def test_a_thread_name_that_matches_nothing(stackpeek, crowd, scratch):
+    command = "record", "--no-daemon", crowd(1).pid, "--duration=100ms", "-o", scratch / "a.folded"
+    assert 'no thread with the id or name "nobody"' in stackpeek(
+        *command, "--thread=nobody", status=1).stderr
+    assert not list(scratch.glob("a.folded*"))
+
+
 def test_processes_by_name_add_up(stackpeek, build, start, scratch):
     program = scratch / f"idle{os.getpid()}"
     program.write_bytes(build("phases.c").read_bytes())

@@ -58,6 +58,11 @@ def test_odd_names_and_the_targets_exit(top, build, start, scratch):
     terminal.shows("the process has exited\nstatus 0")
 
 
+def test_a_dumb_terminal(stackpeek, start, scratch):
+    Terminal(start, scratch / "tmux", "env", "TERM=dumb", stackpeek.path, "top", "--no-daemon",
+             4194305).shows(r'"dumb" that TERM names cannot move its cursor(.*\n)+status 1')
+
+
 def test_it_says_why_it_cannot_run(top, stackpeek):
     top(4194305).shows("no such process\nstatus 1")
     assert "needs a terminal" in stackpeek("top", 4194305, status=2).stderr
