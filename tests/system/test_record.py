@@ -246,3 +246,23 @@ def test_a_grant_covers_a_recording_until_an_exec(start_daemon, build, start, sc
     target = start(granted, "wait", "compute", user=OTHER_USER)
     target.stdin.write(b"\n")
     assert samples_in(record_folded(agent, target.pid), "compute") > 10
+
+
+def test_a_grant_covers_a_recording_until_its_user_changes(start_daemon, build, start, scratch):
+    """The process is gone before the next part is due, so that nothing is left to judge then."""
+    (scratch / "conf").write_text(f"[grant a]\nuser = {USER}\ntarget_user = {OTHER_USER}\n")
+    daemon = start_daemon("--config", scratch / "conf")
+    agent = daemon.client.as_user(USER)
+    target = start(build("phases.c"), "wait", "compute", "become", OTHER_USER + 1,
+                   user=OTHER_USER, caps=["setuid"])
+    recorder = start(*agent.prefix, agent.path, "record", *agent.route, target.pid, "--rate=1000",
+                     "--format=folded", ready=None, stderr=subprocess.DEVNULL)
+    wait_until(lambda: "allowed" in daemon.log())
+    target.stdin.write(b"\n")
+    assert target.wait() == 0
+    assert b"as_another_user" not in recorder.stdout.read()
+
+
+def test_a_recording_goes_on_when_the_user_changes(either_way, build):
+    stacks = record_folded(either_way, "--", build("phases.c"), "become", USER, "compute", "deep")
+    assert samples_in(stacks, "deep")

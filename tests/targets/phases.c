@@ -5,6 +5,7 @@
 //   deep          sleeps far down           dynamic        sleeps below a frame of varying size
 //   churn         in many short threads     wait           for a line of input
 //   crowd         starts 300 idle threads   rouse          one of those computes
+//   become UID    takes that user's id, and computes for 10 ms only
 //
 // With -DPLUG=NAME it is such a library, and `plug` computes in a function of that name.
 #include <alloca.h>
@@ -12,6 +13,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -46,6 +48,10 @@ void plug(void) {
 #else
 KEEP static void compute(void) {
     spin(step_time);
+}
+
+KEEP static void as_another_user(void) {
+    spin(0.01);
 }
 
 KEEP static void load(const char *path) {
@@ -116,6 +122,8 @@ int main(int count, char **steps) {
             start_crowd();
         else if (strcmp(step, "rouse") == 0 && sem_post(&roused) == 0)
             deep(0);
+        else if (strcmp(step, "become") == 0 && setuid((uid_t)atoi(steps[++i])) == 0)
+            as_another_user();
         else if (strcmp(step, "exec") == 0)
             return execv(steps[i + 1], steps + i + 1);
         else if (strcmp(step, "fork") == 0 && fork())

@@ -152,6 +152,8 @@ enum recording_end recorder_run(const struct recorder_setup *setup, struct error
     if (survey(&recorder, error)) {
         recorder.part_time = clock_read(CLOCK_REALTIME);
         end = record(&recorder, error);
+    } else if (setup->remote->has_new_credentials) {
+        end = RECORDING_MUST_RESTART;
     }
     tally_free(&recorder.tally);
     vec_free(&recorder.batch);

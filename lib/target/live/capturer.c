@@ -22,17 +22,12 @@ struct service {
 };
 
 static bool send_error(struct service *service, const struct error *error) {
-    return channel_send(service->channel, ANSWER_ERROR, 0, error, sizeof *error);
+    return channel_send(service->channel, ANSWER_ERROR,
+                        !process_keeps_credentials(service->process), error, sizeof *error);
 }
 
 static bool send_done(struct service *service, uint64_t value) {
     return channel_send(service->channel, ANSWER_DONE, value, NULL, 0);
-}
-
-// A recording ends at an exec, and must learn nothing of the next program.
-static bool check_program(const struct service *service, struct error *error) {
-    return !service->sampler || sampler_has_same_program(service->sampler) ||
-           fail_as(error, ERROR_NO_PROCESS, "the program has ended");
 }
 
 static bool serve_survey(struct service *service) {
@@ -44,8 +39,7 @@ static bool serve_survey(struct service *service) {
     vec_each (files, &process->threads)
         buffer_add(&service->reply, &files->tid, sizeof files->tid);
     channel_send(service->channel, ANSWER_THREADS, 0, service->reply.items, service->reply.count);
-    if (!check_program(service, &error) || !process_read_mappings(process, &error) ||
-        !check_program(service, &error))
+    if (!process_read_mappings(process, &error))
         return send_error(service, &error);
     const struct mappings *mappings = &process->mappings;
     struct arch_head arch = {process->arch->elf_machine, process->arch->word_size};

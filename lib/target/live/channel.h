@@ -25,7 +25,7 @@ enum message_kind {
     ASK_OPEN_PATH,    // `value` is the scope, the body the path
     ASK_INQUIRE,      // inquiry[]; packed findings
     ANSWER_DONE,
-    ANSWER_ERROR,    // struct error
+    ANSWER_ERROR,    // struct error; `value` says that the credentials have changed
     ANSWER_THREADS,  // the name, pid_t[]
     ANSWER_MAPPINGS, // arch_head, `value` mappings, then their paths
     ANSWER_COPIES,   // `value` times: a thread_copy and the bytes of its ranges

@@ -34,7 +34,9 @@ static bool receive(struct remote *remote, int channel, struct message_head *hea
     return !remote->is_lost[channel];
 }
 
-static bool take_error(const struct remote *remote, struct error *error) {
+static bool take_error(struct remote *remote, const struct message_head *head,
+                       struct error *error) {
+    remote->has_new_credentials = head->value;
     memcpy(error, remote->answers[CHANNEL_THREADS].items, sizeof *error);
     return false;
 }
@@ -62,14 +64,14 @@ static bool survey(struct target *target, struct survey *survey, struct error *e
     if (!receive(remote, CHANNEL_THREADS, &head, NULL))
         return lost(remote, error);
     if (head.kind == ANSWER_ERROR)
-        return take_error(remote, error);
+        return take_error(remote, &head, error);
     memcpy(survey->name, answer->items, sizeof survey->name);
     struct bytes tids = bytes_slice(buffer_bytes(answer), sizeof survey->name, SIZE_MAX);
     FILL_VEC(&survey->tids, tids);
     if (!receive(remote, CHANNEL_THREADS, &head, NULL))
         return errno == ETIMEDOUT || lost(remote, error);
     if (head.kind == ANSWER_ERROR)
-        return take_error(remote, error);
+        return take_error(remote, &head, error);
     struct cursor cursor = cursor_at(buffer_bytes(answer), 0);
     uint16_t machine = (uint16_t)cursor_u32(&cursor);
     target->arch = arch_of_elf(machine, cursor_u32(&cursor));
@@ -136,7 +138,7 @@ static bool run_look(struct remote *remote, int channel, enum message_kind kind,
             ask(remote, channel, ASK_THAW, 0, NULL, 0);
         } else {
             if (head.kind == ANSWER_ERROR)
-                take_error(remote, &remote->error);
+                take_error(remote, &head, &remote->error);
             looking->pause = (int64_t)head.value;
             return true;
         }

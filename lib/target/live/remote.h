@@ -9,8 +9,9 @@ struct remote {
     int channels[CHANNEL_COUNT];
     bool is_lost[CHANNEL_COUNT]; // it timed out or closed, and the capturer must be replaced
     struct buffer answers[CHANNEL_COUNT];
-    int memory;         // the process's own, once many reads are expected; or -1
-    struct error error; // why a look was refused, if it has a message
+    int memory;               // the process's own, once many reads are expected; or -1
+    struct error error;       // why a look was refused, if it has a message
+    bool has_new_credentials; // as of the last error; only another capturer may read it then
 };
 
 // The channels stay the caller's.

@@ -169,8 +169,7 @@ static bool may_read_memory(const struct live_process *process) {
            (errno != EPERM && errno != EACCES && errno != ENOSYS);
 }
 
-// The right to look was judged, and the worker chosen, for a process with those credentials.
-static bool keeps_credentials(const struct live_process *process) {
+bool process_keeps_credentials(const struct live_process *process) {
     struct process_identity now = process->identity;
     return !process_refresh(&now) || now.credentials == process->identity.credentials;
 }
@@ -199,20 +198,35 @@ static bool find_arch(struct live_process *process, struct error *error) {
     return true;
 }
 
-bool process_read_mappings(struct live_process *process, struct error *error) {
-    close_fd(&process->maps);
-    close_fd(&process->mem);
-    process->maps = open_thread_file(process, process->living_tid, "maps");
-    if ((process->maps < 0 && errno == EACCES) || !may_read_memory(process)) {
+// What was opened before these checks belongs to a program that passed them.
+static bool may_go_on(const struct live_process *process, struct error *error) {
+    if (process->keeps_to_program && !process_is_same_program(process))
+        return fail_as(error, ERROR_NO_PROCESS, "the program has ended");
+    return process_keeps_credentials(process) ||
+           fail(error, "it changed its user or privileges during the snapshot; try again");
+}
+
+static bool open_address_space(struct live_process *process, struct error *error) {
+    int maps = open_thread_file(process, process->living_tid, "maps");
+    bool is_refused = (maps < 0 && errno == EACCES) || !may_read_memory(process);
+    int mem = open_thread_file(process, process->living_tid, "mem");
+    if (is_refused) {
         struct access_facts facts = gather_access_facts(process->identity.directory);
         explain_refusal(&facts, error);
+    }
+    bool ok = !is_refused && may_go_on(process, error);
+    close_fd(ok ? &process->maps : &maps);
+    close_fd(ok ? &process->mem : &mem);
+    if (ok) {
+        process->maps = maps;
+        process->mem = mem;
+    }
+    return ok;
+}
+
+bool process_read_mappings(struct live_process *process, struct error *error) {
+    if (!open_address_space(process, error))
         return false;
-    }
-    process->mem = open_thread_file(process, process->living_tid, "mem");
-    if (!keeps_credentials(process)) {
-        close_fd(&process->mem);
-        return fail(error, "it changed its user or privileges during the snapshot; try again");
-    }
     struct buffer text = {0};
     struct mappings mappings = {0};
     read_to_end(process->maps, &text);
@@ -224,13 +238,15 @@ bool process_read_mappings(struct live_process *process, struct error *error) {
     pthread_mutex_unlock(&process->mappings_lock);
     if (!mappings.all.count)
         return fail_as(error, ERROR_NO_PROCESS, "the process has exited");
-    return find_arch(process, error);
+    // An exec cuts the list short.
+    return (!process->keeps_to_program || may_go_on(process, error)) && find_arch(process, error);
 }
 
-// An open `maps` reads as empty once its address space is gone.
+// An open `maps` reads as empty once its address space is gone. That comes second, since a process
+// that has gone shows no credentials.
 bool process_is_same_program(const struct live_process *process) {
     char byte;
-    return pread(process->maps, &byte, 1, 0) != 0 && keeps_credentials(process);
+    return process_keeps_credentials(process) && pread(process->maps, &byte, 1, 0) > 0;
 }
 
 // The kernel writes "monotonic SECONDS NANOSECONDS" first.

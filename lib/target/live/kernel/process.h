@@ -34,6 +34,7 @@ struct live_process {
     int tasks;             // /proc/PID/task
     int maps;              // bound to the address space of the last survey
     int mem;               // the same; -1 without the right to open it
+    bool keeps_to_program; // after an exec, surveys fail
     atomic_int living_tid; // one that has the address space: the main thread may have exited
     VEC(struct thread_files) threads;
     struct map thread_index;       // tid to index + 1
@@ -52,6 +53,9 @@ void process_init(struct live_process *process, const struct process_identity *i
 bool process_list_threads(struct live_process *process, char name[THREAD_NAME_SIZE],
                           struct error *error);
 bool process_read_mappings(struct live_process *process, struct error *error);
+// The right to look was judged, and the worker chosen, for the credentials that it had at first.
+bool process_keeps_credentials(const struct live_process *process);
+// Whether it has those, and still runs the program that the last survey saw.
 bool process_is_same_program(const struct live_process *process);
 // How far a time namespace puts its monotonic clock ahead of ours.
 int64_t process_clock_lead(const struct live_process *process);

@@ -33,7 +33,6 @@ struct sampler {
     int64_t lateness; // how many of a thousand recent ticks were late
     bool is_urgent;
     int64_t end; // no tick is taken after it
-    int program; // a `maps` of the address space that is being sampled
     VEC(struct sampled_thread) threads;
     uint64_t dormant_time;  // see dormant.h
     int64_t last_waking;    // when a thread last became lively

@@ -1,6 +1,5 @@
 #include "target/live/recording/sampler.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -55,11 +54,11 @@ struct sampler *sampler_new(struct live_process *process, const struct sample_pl
     int64_t now = clock_now();
     long more_probes = MIN(MAX(process->spare_fds, 0) / 8, PROBES_MAX - PROBES_MIN);
     process->spare_fds -= more_probes;
+    process->keeps_to_program = true; // the caller has yet to be allowed to see the next
     *sampler = (struct sampler){.process = process,
                                 .plan = *plan,
                                 .cadence = cadence_start(plan->period, now, (uint64_t)now),
                                 .end = plan->duration ? now + plan->duration : NO_DEADLINE,
-                                .program = fcntl(process->maps, F_DUPFD_CLOEXEC, 0),
                                 .batch_start = now,
                                 .probe_limit = PROBES_MIN + (size_t)more_probes};
     ask_for_prompt_wakeups();
@@ -105,12 +104,6 @@ static bool has_new_threads(const struct sampler *sampler) {
     return fstat(sampler->process->tasks, &tasks) || tasks.st_nlink != sampler->threads.count + 2;
 }
 
-// An open `maps` reads as empty once its address space is gone.
-bool sampler_has_same_program(const struct sampler *sampler) {
-    char byte;
-    return pread(sampler->program, &byte, 1, 0) > 0;
-}
-
 // Copies made since `start` may be of a program that the caller has yet to be allowed to see.
 static void drop_copies(struct sampler *sampler, size_t start) {
     struct cursor cursor = cursor_at(buffer_bytes(&sampler->samples), start);
@@ -129,7 +122,7 @@ static void drop_copies(struct sampler *sampler, size_t start) {
 
 static void check_program(struct sampler *sampler, size_t checked) {
     char name[THREAD_NAME_SIZE];
-    if (sampler_has_same_program(sampler))
+    if (process_is_same_program(sampler->process))
         return;
     drop_copies(sampler, checked);
     sampler->batch.state = process_list_threads(sampler->process, name, NULL)

@@ -7,9 +7,6 @@
 // The process must have been surveyed. It lasts as long as the capturer.
 struct sampler *sampler_new(struct live_process *process, const struct sample_plan *plan);
 
-// False once the process has exited or called exec.
-bool sampler_has_same_program(const struct sampler *sampler);
-
 // Ticks until `channel` is readable.
 void sampler_run_until_asked(struct sampler *sampler, int channel);
 
