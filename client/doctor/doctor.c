@@ -54,7 +54,9 @@ static void check_permissions(const struct pen *pen, uint64_t capabilities) {
         say(pen, VERDICT_FIX,
             geteuid() ? "sudo stackpeek PID" : "start the container with --cap-add SYS_PTRACE");
     } else if (!may_read) {
-        say(pen, VERDICT_GAP, "permissions: other users' threads can be read only by pausing them");
+        say(pen, VERDICT_GAP,
+            "permissions: other users' threads can be read only by pausing them, so those in "
+            "epoll_wait or on a socket are left out");
         say(pen, VERDICT_FIX, "add CAP_DAC_READ_SEARCH, as with --cap-add DAC_READ_SEARCH");
     } else {
         say(pen, VERDICT_OK, "permissions: you can read the processes of every user");

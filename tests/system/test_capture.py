@@ -12,7 +12,6 @@ FRAME_POINTERS = "-fno-omit-frame-pointer"
 PRIVILEGES = {
     "root": (None, ()),
     "own_user": (USER, ()),
-    "ptrace": (OTHER_USER, ["sys_ptrace"]),
     "ptrace_dac": (OTHER_USER, ["sys_ptrace", "dac_read_search"]),
     "ptrace_dac_restore": (OTHER_USER, ["sys_ptrace", "dac_read_search", "checkpoint_restore"]),
     "ptrace_bpf": (OTHER_USER, ["sys_ptrace", "perfmon", "bpf"]),
@@ -45,8 +44,33 @@ def test_each_privilege_gives_whole_stacks(stackpeek, crowd, privilege, flags):
     parked = {tid: frames for tid, frames in addresses(process).items()
               if threads(process)[tid]["state"] == "sleeping"}
     assert len(parked) == 21 and parked.items() <= eu_stack("-p", target.pid).items()
-    if privilege != "ptrace":
-        assert process["pause_ns"] == 0
+    assert process["pause_ns"] == 0
+
+
+def test_ptrace_alone_stops_only_waits_that_restart(stackpeek, crowd):
+    target = crowd(20, user=USER)
+    client = stackpeek.as_user(OTHER_USER, ["sys_ptrace"])
+    in_epoll = {tid for tid, thread in threads(stackpeek.process(target.pid)).items()
+                if thread["syscall"] == "epoll_wait"}
+    before = times_scheduled(target.pid)
+    process = client.process(target.pid)
+    assert {tid: thread["end"] for tid, thread in threads(process).items()} == {
+        tid: "needs_stop" if tid in in_epoll else "complete" for tid in before}
+    assert len(in_epoll) == 4 and all(times_scheduled(target.pid)[tid] == before[tid]
+                                      for tid in in_epoll)
+    wait_parked(target.pid)
+    process = client.process("--stop=always", target.pid)
+    wait_parked(target.pid)
+    assert not target.interrupted() and addresses(process) == eu_stack("-p", target.pid)
+
+
+def test_ptrace_alone_breaks_no_timed_wait(stackpeek, build, start):
+    witness = start(build("witness.c"), "timer", "paced", "socket", user=USER)
+    client = stackpeek.as_user(OTHER_USER, ["sys_ptrace"])
+    for _ in range(20):
+        client.snap("--no-source", witness.pid)
+    client("record", "--no-daemon", "--duration=300ms", witness.pid)
+    assert counts_of(witness)["interrupted"] == 0
 
 
 def test_the_daemon_reads_by_bpf(daemon, crowd):

@@ -91,8 +91,8 @@ static bool wants_another_look(struct capture *capture, const struct copied_memo
 
 // Whether another snapshot of the same stack might get further.
 static bool may_improve(enum stack_end end) {
-    return end == END_NEEDS_REGISTERS || end == END_TRACED || end == END_TIMEOUT ||
-           end == END_UNREADABLE_STACK;
+    return end == END_NEEDS_REGISTERS || end == END_NEEDS_STOP || end == END_TRACED ||
+           end == END_TIMEOUT || end == END_UNREADABLE_STACK;
 }
 
 static void walk_copy(struct capture *capture, const struct thread_copy *copy,

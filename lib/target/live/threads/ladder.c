@@ -69,6 +69,8 @@ static bool wants_stop(const struct ladder_job *job, const struct subject *subje
         return false;
     if (subject->stat.state == STATE_UNINTERRUPTIBLE && !is_running(subject))
         return job->policy == STOP_FREEZE;
+    if (subject->sighting == SEEN_BLIND && subject->blind_wait == BLIND_FRAGILE)
+        return stops_all(job);
     return stops_all(job) || is_running(subject) || lacks_registers(subject);
 }
 
@@ -140,7 +142,9 @@ static bool is_unstopped(const struct ladder_job *job, const struct subject *sub
 }
 
 static bool needs_another_round(const struct ladder_job *job, const struct subject *subject) {
-    return is_running(subject) && !subject->copy.thread.tracer && job->policy != STOP_FREEZE &&
+    bool is_open =
+        is_running(subject) || (subject->sighting == SEEN_BLIND && wants_stop(job, subject));
+    return is_open && !subject->copy.thread.tracer && job->policy != STOP_FREEZE &&
            clock_now() < job->deadline;
 }
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "target/live/threads/waits.h"
+
 uint64_t read_stamp(struct live_process *process, struct thread_files *files) {
     char text[THREAD_FILE_MAX];
     uint64_t stamp =
@@ -45,6 +47,22 @@ static enum sighting without_stack(struct thread_copy *copy, enum stack_end reas
     return SEEN_NO_STACK;
 }
 
+static enum sighting sight_blindly(struct live_process *process, struct subject *subject,
+                                   uint64_t stamp) {
+    char wchan[THREAD_FILE_MAX];
+    bool is_clear = thread_file_read(process, subject->files, FILE_WCHAN, wchan) && *wchan != '0';
+    if (!describe_thread(process, subject))
+        return SEEN_GONE;
+    if (subject->stat.state == STATE_RUNNING || read_stamp(process, subject->files) != stamp)
+        return SEEN_MOVING;
+    subject->blind_wait = subject->stat.state == STATE_STOPPED || wchan_restarts_unharmed(wchan)
+                              ? BLIND_STOPPABLE
+                          : is_clear ? BLIND_FRAGILE
+                                     : BLIND_UNCLEAR;
+    subject->copy.stamp = stamp;
+    return SEEN_BLIND;
+}
+
 static enum sighting sight(struct live_process *process, struct subject *subject,
                            struct stack_store *store) {
     struct thread_copy *copy = &subject->copy;
@@ -60,9 +78,7 @@ static enum sighting sight(struct live_process *process, struct subject *subject
     char text[THREAD_FILE_MAX];
     struct proc_syscall syscall;
     if (!thread_file_read(process, subject->files, FILE_SYSCALL, text))
-        return errno == ESRCH || (errno == ENOENT && !describe_thread(process, subject))
-                   ? SEEN_GONE
-                   : SEEN_BLIND;
+        return errno == ESRCH ? SEEN_GONE : sight_blindly(process, subject, stamp);
     if (!parse_syscall(text, &syscall))
         return SEEN_MOVING;
     if (!syscall.sp && !syscall.pc) // an io_uring worker, or a thread on its way out

@@ -13,6 +13,10 @@ enum sighting {
     SEEN_GONE,
 };
 
+// What `wchan` tells of a thread that is SEEN_BLIND. It is unclear while the thread is still in a
+// processor's queue, which can last a little beyond its parking.
+enum blind_wait { BLIND_UNCLEAR, BLIND_FRAGILE, BLIND_STOPPABLE };
+
 // One thread on its way through a look.
 struct subject {
     const struct look *look;
@@ -20,6 +24,7 @@ struct subject {
     struct thread_copy copy;
     struct proc_stat stat;
     enum sighting sighting;
+    enum blind_wait blind_wait;
     int64_t pause_ns;
     bool is_delivered;
 };

@@ -59,10 +59,11 @@ static void begin_step(struct tracer *tracer, size_t index) {
 static bool may_stop(const struct stop_job *job, struct subject *subject, struct tracee *tracee) {
     char text[THREAD_FILE_MAX];
     if (!thread_file_read(job->process, subject->files, FILE_SYSCALL, text)) {
-        tracee->was_running = subject->sighting != SEEN_BLIND;
-        return job->policy != STOP_AUTO ||
-               !thread_file_read(job->process, subject->files, FILE_WCHAN, text) ||
-               !wchan_is_partial_write(text);
+        struct subject now = *subject;
+        read_parked(job->process, &now, NULL);
+        tracee->was_running = is_running(&now);
+        return tracee->was_running || job->policy != STOP_AUTO ||
+               (subject->sighting == SEEN_BLIND && now.blind_wait == BLIND_STOPPABLE);
     }
     tracee->was_running = !parse_syscall(text, &tracee->call);
     if (tracee->was_running || job->policy != STOP_AUTO)
@@ -107,7 +108,9 @@ static void repair_wait(const struct stop_job *job, const struct tracee *tracee,
     if (call->number == NO_SYSCALL || stopped->result != -EINTR || thread->state == STATE_STOPPED)
         return;
     enum stop_effect effect = stop_effect_on(job->process, thread->tid, call);
-    if (effect == STOP_NEEDS_RESTART || (effect == STOP_MOVES_TIMER && tracee->was_running))
+    // STOP_AUTO leaves alone a thread that it sees in such a wait.
+    bool has_just_entered = tracee->was_running || job->policy == STOP_AUTO;
+    if (effect == STOP_NEEDS_RESTART || (effect == STOP_MOVES_TIMER && has_just_entered))
         host_restart_call(thread->tid, stopped, tracee->signal);
 }
 

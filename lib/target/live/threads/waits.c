@@ -66,11 +66,25 @@ enum stop_effect stop_effect_on(const struct live_process *process, pid_t tid,
     }
 }
 
-bool wchan_is_partial_write(const char *wchan) {
-    static const char *const functions[] = {"pipe_write", "sk_stream_wait_memory",
-                                            "sock_alloc_send_pskb", "tty_write"};
-    for (size_t i = 0; i < COUNT_OF(functions); i++)
-        if (strstr(wchan, functions[i]))
+// Which function shows depends on the kernel's version and on what its compiler inlined.
+bool wchan_restarts_unharmed(const char *wchan) {
+    static const char *const parts[] = {"futex",
+                                        "nanosleep",
+                                        "sys_pause",
+                                        "sigsuspend",
+                                        "do_poll",
+                                        "do_sys_poll",
+                                        "do_select",
+                                        "poll_schedule_timeout",
+                                        "pipe_read",
+                                        "eventfd_read",
+                                        "timerfd_read",
+                                        "signalfd_",
+                                        "do_msgrcv",
+                                        "fcntl_setlk",
+                                        "locks_lock_inode_wait"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strstr(wchan, parts[i]))
             return true;
-    return false;
+    return strcmp(wchan, "do_wait") == 0;
 }

@@ -15,6 +15,6 @@ enum stop_effect {
 enum stop_effect stop_effect_on(const struct live_process *process, pid_t tid,
                                 const struct proc_syscall *call);
 
-// Whether a thread parked in the kernel function `wchan` may have written part of its data.
-// That is all there is to go by where `syscall` may not be read.
-bool wchan_is_partial_write(const char *wchan);
+// Whether a wait in the kernel function `wchan` is surely STOP_UNNOTICED. That is all there is to
+// go by where `syscall` may not be read, and it does not show whether an epoll_wait has a timeout.
+bool wchan_restarts_unharmed(const char *wchan);
