@@ -120,13 +120,17 @@ def case_node(bench: Bench) -> None:
         ["node", "-e", "setInterval(() => {}, 1e6); console.log('ready')"]))
 
 
-def case_java(bench: Bench) -> None:
+def start_java(bench: Bench, program: object = "java") -> int:
     (bench.directory / "Idle.java").write_text(
         "class Idle { public static void main(String[] a) throws Exception {"
         ' System.out.println("ready"); Thread.sleep(1000000); } }')
-    pid = bench.start(["java", "Idle.java"])
+    pid = bench.start([program, "Idle.java"])
     time.sleep(2)  # for the compiler threads
-    names_and_lines(bench, "java", pid)
+    return pid
+
+
+def case_java(bench: Bench) -> None:
+    names_and_lines(bench, "java", start_java(bench))
 
 
 def case_python(bench: Bench) -> None:

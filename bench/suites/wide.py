@@ -17,11 +17,15 @@ def compare(bench: Bench, what: str, pid: int) -> None:
     names_and_lines(bench, f"{what} ({', '.join(f'{n} {end}' for end, n in ends.items())})", pid)
 
 
-def case_mappings(bench: Bench) -> None:
+def start_mappings(bench: Bench) -> int:
     library = bench.compile("tests/targets/mappings.c", "-DLIBRARY", "-shared", "-fPIC")
     library = library.rename(library.with_suffix(".so"))
     program = bench.compile("tests/targets/mappings.c")
-    compare(bench, "1,000 libraries, 60,000 mappings", bench.start([program, library, 1000, 53000]))
+    return bench.start([program, library, 1000, 53000])
+
+
+def case_mappings(bench: Bench) -> None:
+    compare(bench, "1,000 libraries, 60,000 mappings", start_mappings(bench))
 
 
 def case_clang(bench: Bench) -> None:
@@ -41,11 +45,11 @@ def case_chromium(bench: Bench) -> None:
     compare(bench, "headless Chromium", pid)
 
 
-def case_mariadb(bench: Bench) -> None:
+def start_mariadb(bench: Bench, program: object = "/usr/sbin/mariadbd") -> int:
     data, socket = bench.directory / "data", bench.directory / "socket"
     subprocess.run(["mariadb-install-db", "--no-defaults", f"--datadir={data}"], check=True,
                    capture_output=True)
-    pid = bench.start(["/usr/sbin/mariadbd", "--no-defaults", f"--datadir={data}", "--user=root",
+    pid = bench.start([program, "--no-defaults", f"--datadir={data}", "--user=root",
                        "--skip-networking", f"--socket={socket}", "--max-connections=2000"],
                       "ready for connections")
     bench.start(["mariadb-slap", "--no-defaults", f"--socket={socket}", "--concurrency=1000",
@@ -53,4 +57,8 @@ def case_mariadb(bench: Bench) -> None:
     while len(os.listdir(f"/proc/{pid}/task")) < 1000:
         time.sleep(0.1)
     time.sleep(1)
-    compare(bench, "mariadb with 1,000 connections", pid)
+    return pid
+
+
+def case_mariadb(bench: Bench) -> None:
+    compare(bench, "mariadb with 1,000 connections", start_mariadb(bench))
