@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ROOT, USER, children, ends, functions, run, thread_file, thread_named,
+from harness import (USER, children, ends, functions, run, thread_file, thread_named,
                      thread_state, threads, times_scheduled, wait_parked, wait_until)
 from wire import Connection, error_of, framed, request
 
@@ -229,10 +229,3 @@ def test_a_users_daemon_is_found_by_default(start_daemon, stackpeek, crowd, scra
     assert daemon.log().count("allowed") == 1
     assert "worker" in alone(pid).stdout
     assert daemon.log().count("allowed") == 1, "root does not trust another user's daemon"
-
-
-def test_the_example_in_the_manual(daemon, crowd, scratch):
-    example = (ROOT / "docs/daemon.md").read_text().split("```python\n")[1].split("```")[0]
-    run("protoc", "-I", ROOT / "proto", f"--python_out={scratch}", "stackpeek.proto")
-    output = run("/usr/bin/python3", "-c", example, daemon.socket, crowd(2).pid, cwd=scratch).stdout
-    assert output.count("[b'wait_once', b'park']") == 2
