@@ -112,7 +112,7 @@ def test_the_static_file_in_an_empty_root(release, crowd, scratch):
     (root / "proc").mkdir(parents=True)
     shutil.copy(program, root / "stackpeek")
     pid = crowd(4, "-fno-omit-frame-pointer", user=USER).pid
-    assert "/proc" in run("chroot", root, "/stackpeek", pid, status=1).stderr
+    assert "/proc is not mounted" in run("chroot", root, "/stackpeek", pid, status=1).stderr
     for user in 0, USER:
         wait_parked(pid)
         process = Stackpeek("/stackpeek", route=()).under(

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/intern.h"
@@ -44,7 +45,9 @@ static bool identify(pid_t id, struct process_identity *identity, struct error *
         return true;
     close_fd(&identity->directory);
     if (errno == ENOENT || errno == ESRCH)
-        return fail_as(error, ERROR_NO_PROCESS, "no such process");
+        return lstat("/proc/self", &(struct stat){0}) == 0
+                   ? fail_as(error, ERROR_NO_PROCESS, "no such process")
+                   : fail(error, "/proc is not mounted: mount -t proc proc /proc");
     return fail_as(error, errno == EMFILE ? ERROR_LIMIT : ERROR_PERMISSION, "cannot read %s: %m",
                    path);
 }
