@@ -91,8 +91,8 @@ def script(page):
 def shown_output(page):
     """For each line that the page shows as printed, the line and a pattern for it."""
     def pattern(line):
-        # Whether a running thread is paused depends on the machine.
-        parts = re.split(r"\.\.\.|none paused", line)
+        # Durations, and whether a running thread is paused, depend on the machine.
+        parts = re.split(r"\.\.\.|\d+ ms|none paused", line)
         return ".*".join(r"\w+".join(map(re.escape, re.split(r"0x\w+|\d+", part)))
                          for part in parts)
 
