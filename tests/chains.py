@@ -1,5 +1,5 @@
 """Running tests/targets/chains.c, and checking stacks against the chains that it prints."""
-from harness import physical_frames, read_line, thread_ids, thread_named, thread_state, wait_until
+from harness import physical_frames, read_line, thread_named, wait_parked
 
 PARKED = ["futex", "epoll", "timed", "alloca", "handler", "info_handler"]
 RUNNING = ["spinning", "clock"]
@@ -9,9 +9,7 @@ def start_chains(start, program, roles, **how):
     """The pid, and each thread's return addresses by its name, once all have settled."""
     process = start(program, *roles, ready=None, **how)
     lines = [read_line(process) for _ in range(len(roles) + 1)]
-    running = len(set(roles) & set(RUNNING))
-    wait_until(lambda: running == sum(thread_state(process.pid, tid) != "S"
-                                      for tid in thread_ids(process.pid)))
+    wait_parked(process.pid, running=len(set(roles) & set(RUNNING)))
     return process.pid, parse_chains(lines)
 
 

@@ -11,7 +11,8 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from go_tools import DEBIAN, toolchain  # noqa: E402
-from harness import ROOT, Builder, Crowd, Daemon, Processes, Stackpeek, run  # noqa: E402
+from harness import (ROOT, Builder, Crowd, Daemon, Processes, Stackpeek, counts_of,  # noqa: E402
+                     run)
 
 KERNEL_SETTINGS = {"core_pattern": "core", "perf_event_paranoid": "2", "yama/ptrace_scope": "0",
                    "apparmor_restrict_unprivileged_userns": "0"}
@@ -119,6 +120,13 @@ def start():
     """start(program, argument...) runs a process until the test ends."""
     with Processes() as processes:
         yield processes
+
+
+@pytest.fixture
+def stalled_for(build, start):
+    """stalled_for() gives the seconds that the machine has lost so far, to add to a bound."""
+    meter = start(build("stalls.c"))
+    return lambda: counts_of(meter)
 
 
 @pytest.fixture

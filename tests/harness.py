@@ -35,7 +35,7 @@ def run(*command, status=0, timeout=120, **options):
     return result
 
 
-def wait_until(condition, timeout=20):
+def wait_until(condition, timeout=60):
     """Returns the first true value of condition()."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
@@ -65,13 +65,29 @@ def children(pid):
             for child in thread_file(pid, tid, "children").split()]
 
 
-def wait_parked(pid):
-    """Waits until no thread of the process runs any more."""
+def is_unsettled(pid, tid):
+    """State D passes by itself, as when a page comes from the disk, except after a vfork."""
+    state = thread_state(pid, tid)
+    return state == "R" or state == "D" and not thread_file(pid, tid, "children")
+
+
+def wait_parked(pid, running=0):
+    """Waits until all threads stay where they wait, but for so many that are well into a loop."""
+    def schedstats():
+        return {tid: thread_file(pid, tid, "schedstat") for tid in thread_ids(pid)}
+
     def is_still():
-        before = times_scheduled(pid)
-        time.sleep(0.01)
-        return all(thread_state(pid, tid) != "R" for tid in before) and \
-            before == times_scheduled(pid)
+        try:
+            before = schedstats()
+            time.sleep(0.01)
+            moving = {tid for tid in before if is_unsettled(pid, tid)}
+            after = schedstats()
+        except (FileNotFoundError, ProcessLookupError):
+            assert os.path.exists(f"/proc/{pid}"), "the process has gone"
+            return False
+        moving |= {tid for tid in after if before.get(tid) != after[tid]}
+        return len(moving) == running and all(
+            int(after.get(tid, "0").split()[0]) > 10e6 for tid in moving)
     wait_until(is_still)
 
 
@@ -134,8 +150,7 @@ class Crowd:
     def __init__(self, start, program, count, gauge, spin, **how):
         self.gauge = gauge
         self.pid = start(program, count, 32, gauge, *([0] if spin else []), **how).pid
-        if not spin:
-            wait_parked(self.pid)
+        wait_parked(self.pid, running=int(spin))
 
     def interrupted(self):
         """How many of its waits have ended in EINTR."""
@@ -143,7 +158,7 @@ class Crowd:
 
 
 def counts_of(witness):
-    """The counts of a process of tests/targets/witness.c."""
+    """The counts of a process of tests/targets/witness.c, or of one that answers as it does."""
     witness.stdin.write(b"\n")
     return json.loads(read_line(witness))
 

@@ -113,6 +113,7 @@ def test_a_parked_leaf_needs_its_link_register(machine, launch_chains):
     short = thread_named(machine.process("--stop=never", pid, prefix=OWNER), "raw_futex")
     assert short["end"] == "needs_registers" and len(frame_addresses(short)) == 1
     for options, prefix, read_by in ([], OWNER, "ptrace"), (["--stop=never"], [], "bpf"):
+        machine.wait_parked(pid)
         process = machine.process(*options, pid, prefix=prefix)
         assert_chains(process, chains)
         assert thread_named(process, "raw_futex")["read_by"] == read_by

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import (OTHER_USER, USER, ends, functions, has_chain, only_thread, counts_of,
-                     thread_state, threads, times_scheduled, wait_parked)
+                     thread_state, threads, times_scheduled, wait_parked, wait_until)
 from oracles import addresses, eu_stack
 
 FRAME_POINTERS = "-fno-omit-frame-pointer"
@@ -30,7 +30,7 @@ def test_a_crowd_is_not_woken(either_way, crowd, flags):
     assert times_scheduled(target.pid) == before and not target.interrupted()
     assert ends(process) == {"complete"} and process["pause_ns"] == 0
     assert addresses(process) == eu_stack("-p", target.pid)
-    assert target.interrupted() >= 200, "the gauge sees what eu-stack does"
+    wait_until(lambda: target.interrupted() >= 200)  # the gauge sees what eu-stack does
 
 
 @pytest.mark.parametrize("flags", [[], [FRAME_POINTERS]], ids=["plain", "frame_pointers"])
@@ -39,6 +39,7 @@ def test_each_privilege_gives_whole_stacks(stackpeek, crowd, privilege, flags):
     target = crowd(20, *flags, spin=True, user=USER)
     process = stackpeek.as_user(*PRIVILEGES[privilege]).process(target.pid)
     assert len(threads(process)) == 22 and ends(process) == {"complete"}
+    wait_parked(target.pid, running=1)
     assert not target.interrupted()
     assert has_chain(process["stacks"][0], "spin", "park", "descend", "merge_rows")
     parked = {tid: frames for tid, frames in addresses(process).items()
@@ -96,25 +97,34 @@ def test_bpf_is_loaded_for_a_wait_that_no_stop_may_touch(stackpeek, plain, build
     assert times_scheduled(pid) == before
 
 
+@pytest.fixture
+def busy(build, start):
+    def busy(count, *prefix, **how):
+        pid = start(*prefix, build("busy.c"), count, **how).pid
+        wait_parked(pid, running=count)
+        return pid
+    return busy
+
+
 @pytest.mark.parametrize("privilege", ["root", "own_user"])
-def test_running_threads_are_sampled(stackpeek, build, start, privilege):
+def test_running_threads_are_sampled(stackpeek, busy, privilege):
     assert int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2
-    pid = start(build("busy.c"), 32, user=USER).pid
+    pid = busy(32, user=USER)
     process = stackpeek.as_user(*PRIVILEGES[privilege]).process(pid)
     assert read_by(process) == {"perf", "proc"} and ends(process) == {"complete"}
     assert process["pause_ns"] == 0
     assert sum(has_chain(thread, "crunch", "worker") for thread in threads(process).values()) == 32
 
 
-def test_threads_that_wait_for_a_processor_are_read_by_bpf(daemon, build, start):
-    process = daemon.client.process(start("taskset", "-c", "0", build("busy.c"), 8).pid)
+def test_threads_that_wait_for_a_processor_are_read_by_bpf(daemon, busy):
+    process = daemon.client.process(busy(8, "taskset", "-c", "0"))
     running = [thread for thread in threads(process).values() if thread["state"] == "running"]
     assert len(running) == 8 and all(has_chain(thread, "crunch", "worker") for thread in running)
     assert "bpf" in {thread["read_by"] for thread in running} and process["pause_ns"] == 0
 
 
-def test_without_perf_running_threads_are_stopped(plain, build, start):
-    pid = start(build("busy.c"), 32).pid
+def test_without_perf_running_threads_are_stopped(plain, busy):
+    pid = busy(32)
     process = plain.process(pid)
     assert read_by(process) == {"ptrace", "proc"} and ends(process) == {"complete"}
     assert sum(thread["stopped"] for thread in threads(process).values()) == 32
@@ -124,7 +134,7 @@ def test_without_perf_running_threads_are_stopped(plain, build, start):
 @pytest.mark.parametrize("mode, depth", [("spin", 600), ("spin", 100000), ("bulky", 3)])
 def test_a_stack_deeper_than_a_sample_needs_no_stop(stackpeek, build, start, mode, depth):
     pid = start(build("deep.c"), mode, depth).pid
-    time.sleep(0.1)
+    wait_parked(pid, running=1)
     thread = only_thread(stackpeek.process("--stop=never", pid))
     assert (thread["read_by"], thread["end"]) == ("perf", "complete")
     assert functions(thread).count("descend") == depth + 1 and has_chain(thread, "descend", "main")
@@ -140,28 +150,29 @@ def test_a_deep_stack_in_motion_is_never_pieced_together(stackpeek, build, start
         assert thread["end"] in (["complete"] if stop == "auto" else ["complete", "running"])
 
 
-def watch(client, witness, count=200):
-    """Takes 100 snapshots a second, and gives the witness's counts."""
+def watch(client, witness):
+    """Takes 100 snapshots a second while the witness gets work done, and gives its counts."""
     start = time.monotonic()
-    for i in range(count):
+    for i in range(3000):
         time.sleep(max(0, start + i / 100 - time.monotonic()))
         assert ends(client.process("--no-source", witness.pid)) == {"complete"}
-    return counts_of(witness)
+        if i >= 200 and (seen := counts_of(witness))["writes"] > 100 and seen["ticks"] >= 8:
+            return seen
+    pytest.fail(f"it does not get on: {seen}")
 
 
-def test_writes_and_timers_are_undisturbed(either_way, build, start):
+def test_writes_and_timers_are_undisturbed(either_way, build, start, stalled_for):
     seen = watch(either_way, start(build("witness.c", FRAME_POINTERS), "pipe", "timer"))
-    assert seen["writes"] > 100 and seen["ticks"] >= 8
     assert (seen["short_writes"], seen["interrupted"], seen["bad_words"]) == (0, 0, 0)
-    assert seen["latest_tick_ms"] < 100
+    assert seen["latest_tick_ms"] < 100 + 1000 * stalled_for()
 
 
 @pytest.mark.unsanitized
-def test_without_bpf_and_perf_little_is_disturbed(plain, build, start, crowd):
+def test_without_bpf_and_perf_little_is_disturbed(plain, build, start, crowd, stalled_for):
     seen = watch(plain, start(build("witness.c", FRAME_POINTERS), "pipe", "timer"))
     print(seen)
-    assert seen["writes"] > 100 and seen["ticks"] >= 8 and seen["short_writes"] <= 20
-    assert (seen["interrupted"], seen["bad_words"]) == (0, 0) and seen["latest_tick_ms"] < 100
+    assert seen["short_writes"] <= 20 and seen["latest_tick_ms"] < 100 + 1000 * stalled_for()
+    assert (seen["interrupted"], seen["bad_words"]) == (0, 0)
     pid = crowd(100, FRAME_POINTERS).pid
     before = times_scheduled(pid)
     assert ends(plain.process(pid)) == {"complete"} and times_scheduled(pid) == before

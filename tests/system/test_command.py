@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from harness import (OTHER_USER, ROOT, USER, functions, thread_ids, thread_named,
-                     thread_state, threads, wait_parked, wait_until)
+from harness import (OTHER_USER, ROOT, USER, functions, thread_named, thread_state, threads,
+                     wait_parked, wait_until)
 from oracles import llvm_symbolizer
 
 
@@ -22,7 +22,7 @@ def layers(build, start):
 
 def test_text_groups_folds_and_marks(either_way, build, start):
     pid = start(build("../../examples/busy-service.c")).pid
-    wait_until(lambda: [thread_state(pid, tid) for tid in thread_ids(pid)].count("S") == 9)
+    wait_parked(pid, running=1)
     heading, *stacks = either_way.snap(pid).stdout.split("\n\n")
     assert heading.startswith(f"Process {pid} (busy-service): 10 threads, 1 running, 9 sleeping")
     running, crowded = [stack for stack in stacks if re.match(r"\d+ threads?, ", stack)][:2]

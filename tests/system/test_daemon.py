@@ -115,16 +115,17 @@ def test_a_stuck_capturer_is_replaced(daemon, stalled):
     assert ends(daemon.client.process(stalled)) == {"complete"}
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["crash", "hang"])
+@pytest.mark.parametrize("how", ["crash", "hang"])
 def test_a_lost_worker_costs_one_answer_its_names(daemon, crowd, start, stackpeek, how):
     pid = crowd(4).pid
     whole = daemon.client.process(pid)
     [worker] = helpers(daemon, "work")
     os.kill(worker, signal.SIGSTOP)
     connection = Connection(daemon.socket)
-    connection.send(request(timeout_ms=500, snapshot={"pids": [pid]}))
-    wait_until(lambda: daemon.log().count("allowed") == 2)
-    os.kill(worker, how)
+    connection.send(request(timeout_ms=500 if how == "hang" else 60000, snapshot={"pids": [pid]}))
+    if how == "crash":
+        wait_until(lambda: daemon.log().count("allowed") == 2)
+        os.kill(worker, signal.SIGKILL)
     process = connection.answer()[0].process
     assert len(process.threads) == 5 and {stack.end for stack in process.stacks} == {0}
     assert not any(location.frames for location in process.locations)

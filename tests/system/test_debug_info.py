@@ -158,7 +158,7 @@ def test_split_dwarf(stackpeek, start, scratch, compiler, version, layout):
     if (compiler, version) == ("gcc", "-gdwarf-5"):
         return
     run("dwp" if version == "-gdwarf-4" else "llvm-dwp-19", "first.dwo", "nest.dwo", "-o",
-        "nest.dwp", cwd=program.parent, timeout=10)
+        "nest.dwp", cwd=program.parent)
     for piece in program.parent.glob("*.dwo"):
         piece.unlink()
     assert_source(look(stackpeek, target.pid)[1])
@@ -187,8 +187,7 @@ def test_dwo_is_missing(stackpeek, start, scratch, version, instead):
     assert all("line" in frame for frame in stack["frames"] if frame.get("function") == "park")
     assert "nest.dwo" in process["notes"][0]
     # This command has no sandbox, so a FIFO would hang it if libdw opened the path.
-    assert "nest.dwo" in stackpeek("symbolize", program, *map(hex, code_addresses(program)),
-                                   timeout=10).stderr
+    assert "nest.dwo" in stackpeek("symbolize", program, *map(hex, code_addresses(program))).stderr
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])

@@ -193,7 +193,7 @@ def test_a_snapshot_outlives_its_process(ask, crowd, daemon):
     expected = {tid: [int(frame["address"], 16) for frame in physical_frames(thread)]
                 for tid, thread in threads(daemon.client.process(pid)).items()}
     snapshot = retain(ask, pid)
-    tid = max(expected)
+    tid = max(expected.keys() - {pid})
     states = ask(snapshot=snapshot, list_frames={"tid": tid})["frame_states"].states
     sp = states[0].registers.values[RSP]
     stack, code = memory_of(pid, sp, 512), memory_of(pid, expected[tid][1], 64)

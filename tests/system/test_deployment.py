@@ -64,7 +64,8 @@ def test_the_services_capabilities_and_calls_suffice(start_daemon, build, start,
     program = own_copy(build("hangs.c"), scratch)
     program.parent.chmod(0o755)
     busy = start(program, "mixed", user=USER).pid
-    start(program, "cycle", user=USER)
+    wait_parked(start(program, "cycle", user=USER).pid)
+    wait_parked(busy, running=1)
     monitor = Monitor(start_daemon, scratch, f"[service s]\ntarget_executable = {program}\n"
                       "[dumps]\ndirectory = {dumps}\n",
                       prefix=["strace", "-D", "-f", "-qq", "-o", scratch / "calls",
@@ -74,7 +75,7 @@ def test_the_services_capabilities_and_calls_suffice(start_daemon, build, start,
     assert thread_named(process, "spinner")["read_by"] in ("perf", "bpf")
     assert all(thread["end"] == "complete" for thread in threads(process).values())
     assert all(thread["stopped"] for thread in threads(client.process("--freeze", busy)).values())
-    assert samples_in(record_folded(client, busy, "--on-cpu", "--duration=500ms"), "spinner")
+    assert samples_in(record_folded(client, busy, "--on-cpu", "--duration=1500ms"), "spinner")
     monitor.wait_for("service_dumps_total", 1)
     monitor.daemon.process.terminate()
     assert monitor.daemon.process.wait(10) == 0

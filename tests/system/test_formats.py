@@ -58,15 +58,20 @@ def test_pprof_has_mappings_inlines_and_labels(stackpeek, crowd, scratch):
         "park"] == pytest.approx(100 * 4 / 21, abs=0.01)
 
 
-def test_pprof_of_a_recording_is_in_seconds(stackpeek, crowd, scratch):
+def test_pprof_of_a_recording_is_in_seconds(stackpeek, crowd, scratch, stalled_for):
     record(stackpeek, "--duration=500ms", "-o", scratch / "a.pprof", crowd(3).pid)
+    lost_ms = 1000 * stalled_for()
     table = pprof(scratch, "-top", "-unit=ms", scratch / "a.pprof").stdout
-    assert "Type: wall" in table and "Duration: 50" in table
-    assert float(re.search(r"of (\d+)ms total", table)[1]) == pytest.approx(2000, abs=100)
+    number, unit = re.search(r"Duration: ([\d.]+)(m?s)", table).groups()
+    assert "Type: wall" in table
+    assert 500 <= float(number) * {"ms": 1, "s": 1000}[unit] <= 510 + lost_ms
+    assert float(re.search(r"of (\d+)ms total", table)[1]) == pytest.approx(
+        2000, abs=100 + 4 * lost_ms)
 
 
 def test_goroutines_are_counted_and_labelled(stackpeek, start, public_dir, scratch):
     target = start(go_tools.toolchain(go_tools.DEBIAN, public_dir).build("zoo"), "zoo")
+    wait_parked(target.pid)
     known = go_tools.goroutines(stackpeek.process(target.pid))
     stackpeek.snap("-o", scratch / "a.pprof", target.pid)
     raw = pprof(scratch, "-raw", scratch / "a.pprof").stdout

@@ -104,7 +104,9 @@ def test_position_independent_i386(go, start, stackpeek):
 def test_running_goroutines(go, host, load):
     pid = host.start("zoo", "busy", load)
     ends = []
-    for _ in range(3):
+    for look in range(30):
+        if look >= 3 and "complete" in ends:
+            break
         process = host.process(pid)
         busy = [goroutine for goroutine in goroutines(process).values()
                 if LOADS[load] in functions(goroutine) or goroutine["end"] != "complete"]

@@ -224,6 +224,7 @@ def test_cgo_linked_statically(go, stackpeek, start):
 
 def test_running_in_c(go, either_way, start):
     program = start(go.build("mixed", link="-w", cgo=True), "spin")
+    wait_parked(program.pid, running=1)
     for option in "--stop=auto", "--stop=always", "--freeze":
         spinner = goroutine_in(either_way.process(option, program.pid), "main.spinInC")
         assert (own_functions(spinner), spinner["end"]) == (["c_spin", "main.spinInC"], "complete")

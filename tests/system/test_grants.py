@@ -216,7 +216,7 @@ def test_a_user_who_hoards_memory_is_dropped(granting, crowd):
     for connection in held:
         try:
             connection.send(b"\0\x10\0\0" + bytes(1048000))
-        except BrokenPipeError:
+        except ConnectionError:
             pass
     wait_until(lambda: f"dropped a connection of uid {AGENT}" in daemon.log())
     assert daemon.client.process(crowd(1).pid)

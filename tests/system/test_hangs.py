@@ -9,8 +9,7 @@ import subprocess
 import pytest
 
 from cores import compressed, dumping_in, gdb_core, kernel_core
-from harness import (I386, USER, children, run, thread_named, thread_state, threads, wait_parked,
-                     wait_until)
+from harness import I386, USER, children, run, thread_named, threads, wait_parked, wait_until
 
 BUILDS = {"glibc": ((), "gcc"), "stripped static": (("-s", "-static"), "gcc"),
           "i386": (("-s", *I386), "gcc"),
@@ -214,15 +213,14 @@ def test_contention_is_never_a_deadlock(daemon, build, start, option, count):
 @pytest.mark.parametrize("option", ["--stop=auto", "--stop=always"])
 def test_repeat(either_way, build, start, option):
     target = start(build("hangs.c"), "mixed")
-    wait_until(lambda: waits(either_way.process(target.pid)).get("sleeper"))
+    wait_parked(target.pid, running=1)
     process = either_way.process(target.pid, "--repeat", 3, option)
     assert process["looks"] == 3
     assert {thread["name"]: thread["progress"] for thread in threads(process).values()} == \
         {"hangs": "still", "sleeper": "still", "ticker": "moving", "spinner": "busy"}
     assert thread_named(process, "spinner")["busy_in"] == "spinner"
-    wait_until(lambda: all(thread_state(target.pid, tid(process, name)) == "S"
-                           for name in ("hangs", "sleeper")))
-    text = either_way.snap(target.pid, "--repeat", 2, "--interval", "100ms").stdout
+    wait_parked(target.pid, running=1)
+    text = either_way.snap(target.pid, "--repeat", 3, "--interval", "100ms").stdout
     assert "2 never moved, 1 ran a little, 1 busy" in text and "of a CPU, in spinner" in text
 
 

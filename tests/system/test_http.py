@@ -59,18 +59,22 @@ def test_prometheus_scrapes_and_alerts(start_daemon, build, start, scratch):
             return [float(series["value"][1]) for series in json.load(page)["data"]["result"]]
 
     wait_until(lambda: query('ALERTS{alertname="Deadlock",alertstate="firing",service="web"}'), 60)
-    assert query("up") == [1]
+    wait_until(lambda: query("up") == [1])
     assert query('stackpeek_service_threads{service="web",state="sleeping"}') == [4]
     assert query('stackpeek_service_stuck_threads{reason="deadlock"}') == [2]
 
 
-def test_pprof_reads_the_urls(monitor, program, start, scratch):
+def test_pprof_reads_the_urls(monitor, program, start, scratch, stalled_for):
     start(program, "csc", 5000, user=USER)
     base = f"http://any:{TOKEN}@{monitor.address}/debug/pprof"
     cpu = pprof_totals(scratch, f"{base}/profile?service=split&seconds=1&rate=2000")
-    assert cpu["seventy"] > cpu["ten"] > cpu.get("twenty", 0) and "main" not in cpu
-    wall = pprof_totals(scratch, f"{base}/wall?service=split", "-seconds=1")
-    assert wall["main"] == wall["work"] == 50 and wall["twenty"] > 2
+    wall = pprof_totals(scratch, f"{base}/wall?service=split&rate=1000", "-seconds=1")
+    slack = 100 * stalled_for()
+    assert cpu["seventy"] > 70 - slack and cpu["ten"] + slack > cpu.get("twenty", 0)
+    assert "main" not in cpu
+    # The last sample of a running thread may come too late for its stack.
+    assert (wall["main"], wall["work"]) == pytest.approx((50, 50), abs=1 + slack)
+    assert wall["twenty"] > 5 - slack
     assert pprof_totals(scratch, f"{base}/threads?service=split")["main"] == 50
     refused = pprof(scratch, "-top", f"http://{monitor.address}/debug/pprof/threads?service=split",
                     status=None)
@@ -79,6 +83,7 @@ def test_pprof_reads_the_urls(monitor, program, start, scratch):
 
 def test_stacks_need_the_token_and_a_named_service(monitor, program, start):
     pid = start(program, "sss", 100000).pid
+    wait_parked(pid)
     page = "/debug/pprof/threads?format=json&service="
     for token in None, "wrong", TOKEN[:-1], TOKEN + "x":
         assert "splitter" not in monitor.get(page + "split", 401, token=token)

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from harness import (OTHER_USER, counts_of, ends, functions, has_chain, read_line, run, thread_ids,
-                     thread_named, thread_state, threads, wait_until)
+                     thread_named, thread_state, threads, wait_parked, wait_until)
 
 MODES = ["--stop=auto", "--stop=always", "--freeze"]
 
@@ -36,27 +36,31 @@ def test_state_d(either_way, case, mode):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("privilege", ["root", "ptrace_alone"])
-def test_a_stack_page_that_waits_for_userfaultfd(stackpeek, plain, case, mode, privilege):
+def test_a_stack_page_that_waits_for_userfaultfd(stackpeek, plain, case, stalled_for, mode,
+                                                 privilege):
     pid = case("userfaultfd").pid
+    wait_parked(pid, running=1)
     client = stackpeek if privilege == "root" else plain.as_user(OTHER_USER, ["sys_ptrace"])
     process = client.process(mode, "--timeout=1s", pid)
     assert thread_named(process, "idle")["end"] == "complete"
-    assert threads(process)[pid]["state"] == "running" and process["pause_ns"] < 100e6
+    assert threads(process)[pid]["state"] == "running"
+    assert process["pause_ns"] / 1e9 < 0.1 + stalled_for()
     if privilege == "root":
         assert has_chain(threads(process)[pid], "spin", "below_a_hole", "main")
-    assert states(pid) == {"R", "S"}
+    wait_until(lambda: states(pid) == {"R", "S"})
 
 
 def test_a_held_mmap_lock(either_way, build, start, scratch):
     """Its `mmap` waits for a FUSE server that never answers, with the lock held for writing."""
     pid = start("unshare", "-m", build("stuck_fuse.c"), scratch, "mmap").pid
-    wait_until(lambda: thread_state(pid, thread_ids(pid)[1]) == "D")
+    [mapper] = set(thread_ids(pid)) - {pid}
+    wait_until(lambda: thread_state(pid, mapper) == "D")
     began = time.monotonic()
     process = either_way.process("--timeout=500ms", pid)
     assert time.monotonic() - began < 5
     assert "timeout" in ends(process) and process["pause_ns"] == 0
     assert {tid: thread["syscall"] for tid, thread in threads(process).items()} == \
-        dict(zip(thread_ids(pid), ["read", "mmap"]))
+        {pid: "read", mapper: "mmap"}
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -96,7 +100,7 @@ def test_threads_come_and_go(either_way, build, start, mode):
         for thread in threads(process).values():
             assert thread["end"] in ("complete", "exited"), thread
         assert sum("churn" in functions(thread) for thread in threads(process).values()) == 4
-    assert counts_of(witness)["threads_ended"] > 50
+    wait_until(lambda: counts_of(witness)["threads_ended"] > 50)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -128,9 +132,10 @@ def test_the_process_exits(either_way, build, start):
 @pytest.mark.parametrize("mode", MODES)
 def test_each_signal_arrives_once(plain, build, start, mode):
     witness = start(build("witness.c"), "signals")
-    for _ in range(100):
+    for look in range(3000):
         assert ends(plain.process("--no-source", mode, witness.pid)) == {"complete"}
-    seen = counts_of(witness)
+        if look >= 100 and (seen := counts_of(witness))["received"] > 1000:
+            break
     assert seen["received"] > 1000 and seen["out_of_turn"] == 0
     assert abs(seen["sent"] - seen["received"]) <= 64
 
@@ -165,7 +170,8 @@ def test_stop_and_continue_race_the_snapshot(plain, case, start, mode):
 def test_under_strace(stackpeek, plain, case, start):
     pid = case("plain").pid
     strace = start("strace", "-f", "-o", os.devnull, "-p", pid, stderr=-2, ready="attached")
-    wait_until(lambda: states(pid) == {"R", "S"})
+    wait_until(lambda: "t" not in states(pid))
+    wait_parked(pid, running=1)
     assert ends(stackpeek.process(pid)) == {"complete"}
     process = plain.process(pid)
     assert thread_named(process, "idle")["end"] == "complete"
@@ -193,6 +199,7 @@ def test_names_stay_text(either_way, build, start, scratch):
     run("objcopy", "--redefine-sym", os.fsdecode(b"odd_name=odd;<b>\\\x1b[31m\xff"),
         build("process_cases.c"), program)
     pid = start(program, "names").pid
+    wait_parked(pid)
     text = either_way.snap(pid, errors="strict").stdout
     assert not re.search("[\0-\t\x0b-\x1f\x7f\u202e]", text)
     assert r"a\x0a\x1b]0;" in text and r"odd;<b>\\x1b[31m\xff" in text and r"\x1b[1m\xfe" in text

@@ -19,14 +19,12 @@ def test_redis_under_load(either_way, start, scratch):
                   ready="eady to accept")
     start("redis-benchmark", "-s", "socket", "-l", "-q", "-P", 16, "-t", "set,get,lpush,lpop",
           cwd=scratch, ready=None, stdout=-3)
-    seen = set()
+    wait_until(lambda: "processInputBuffer" in functions(
+        threads(either_way.process("--no-source", redis.pid))[redis.pid]))
     for _ in range(100):
         process = either_way.process("--no-source", redis.pid)
         assert ends(process) == {"complete"} and process["pause_ns"] == 0
-        names = functions(threads(process)[redis.pid])
         assert has_chain(threads(process)[redis.pid], "aeMain", "main")
-        seen.update(names)
-    assert "processInputBuffer" in seen
     redis.send_signal(signal.SIGSTOP)
     wait_until(lambda: all(thread_state(redis.pid, tid) == "T" for tid in threads(process)))
     assert_equal_to_eu_stack(either_way, redis.pid, "aeMain", "main")
@@ -57,6 +55,7 @@ def test_python(either_way, start):
 def test_node_maps_part_of_itself_twice(stackpeek, start):
     """The busy thread meets that second mapping before any other has met the first."""
     pid = start("node", "-e", "console.log('ready'); for (;;);").pid
+    wait_parked(pid, running=1)
     for _ in range(5):
         thread = threads(stackpeek.process("--no-source", "--thread", pid, pid))[pid]
         assert thread["end"] == "complete" and "node::Start(int, char**)" in functions(thread)

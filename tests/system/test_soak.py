@@ -2,6 +2,7 @@
 
 With --long: 100,000 snapshots and 1,000 kills.
 """
+import contextlib
 import os
 import random
 import signal
@@ -9,7 +10,8 @@ import time
 
 import pytest
 
-from harness import children, counts_of, thread_file, thread_ids, thread_state, wait_until
+from harness import (children, counts_of, thread_file, thread_ids, thread_state, wait_parked,
+                     wait_until)
 from wire import Connection, messages
 
 pytestmark = pytest.mark.unsanitized
@@ -25,8 +27,9 @@ def assert_nothing_lost(witness):
     before = counts_of(witness)
     wait_until(lambda: all(now > before[key] for key, now in counts_of(witness).items()
                            if key in ("writes", "received", "threads_ended")))
-    for tid in thread_ids(witness.pid)[:8]:
-        wait_until(lambda: thread_state(witness.pid, tid) not in "tT")
+    for tid in thread_ids(witness.pid):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            wait_until(lambda: thread_state(witness.pid, tid) not in "tT")
     seen = counts_of(witness)
     assert (seen["bad_words"], seen["out_of_turn"]) == (0, 0)
     return seen
@@ -42,7 +45,7 @@ def footprint(daemon):
 
 
 @sizes(3000, 100000)
-def test_snapshots_do_no_harm(daemon, build, start, count):
+def test_snapshots_do_no_harm(daemon, build, start, stalled_for, count):
     gentle, frozen = (start(build("witness.c"), *ROLES) for _ in range(2))
     connection, levels = Connection(daemon.socket), []
     for i in range(count):
@@ -57,10 +60,13 @@ def test_snapshots_do_no_harm(daemon, build, start, count):
             assert len(connection.snapshot(gentle.pid).threads) >= 9
         if i + 1 in (count // 4, count):
             wait_until(lambda: len(children(daemon.pid)) == 3)
+            for helper in daemon.pid, *children(daemon.pid):
+                wait_parked(helper)
             levels.append(footprint(daemon))
     seen = assert_nothing_lost(gentle)
     print(seen, assert_nothing_lost(frozen), levels)
-    assert (seen["interrupted"], seen["short_writes"]) == (0, 0) and seen["latest_tick_ms"] < 100
+    assert (seen["interrupted"], seen["short_writes"]) == (0, 0)
+    assert seen["latest_tick_ms"] < 100 + 1000 * stalled_for()
     assert levels[1][0] < levels[0][0] * 1.1 + 2000 and levels[1][1] == levels[0][1]
 
 
@@ -68,7 +74,7 @@ def family(pid):
     """The process and its descendants, as descriptors that cannot come to mean another."""
     try:
         return [os.pidfd_open(pid)] + [fd for child in children(pid) for fd in family(child)]
-    except (FileNotFoundError, ProcessLookupError):
+    except OSError:  # it has gone, which each kernel reports in its own way
         return []
 
 

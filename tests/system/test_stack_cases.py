@@ -8,8 +8,7 @@ from harness import (TARGETS, ends, functions, has_chain, only_thread, thread_na
 @pytest.mark.parametrize("mode", ["parked", "sampled", "stopped"])
 def test_odd_stacks(either_way, build, start, mode):
     pid = start(build("stack_cases.c"), *["spin"] * (mode != "parked")).pid
-    if mode == "parked":
-        wait_parked(pid)
+    wait_parked(pid, running=0 if mode == "parked" else 8)
     process = either_way.process("--stop=always" if mode == "stopped" else "--stop=auto", pid)
 
     def check(name, end, *chain):

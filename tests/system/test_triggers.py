@@ -39,10 +39,12 @@ def test_one_dump_for_each_problem(stackpeek, start_daemon, program, idle, start
                  stuck_after = 3s
                  cpu_percent = 10
                  cpu_for = 2s\n{DUMPS}"""
-    monitor = Monitor(start_daemon, scratch, config)
     silent = socket.create_server(("127.0.0.1", 0))
     pids = {scene: start(program, scene, silent.getsockname()[1], user=USER).pid
             for scene in ("cycle", "slow", "vfork", "mixed")}
+    for scene, pid in pids.items():
+        wait_parked(pid, running=int(scene == "mixed"))
+    monitor = Monitor(start_daemon, scratch, config)
     untouched = times_scheduled(idle.pid)
     monitor.wait_for("service_dumps_total", 4)
     monitor.wait_rounds(2)
@@ -100,20 +102,21 @@ def test_a_healthy_service_costs_no_dumps(start_daemon, program, idle, start, sc
                                                  stuck_after = 2s\n{DUMPS}""")
     monitor.wait_rounds(5)
     assert monitor.metric("service_problems_total") == 0 and not monitor.saved()
-    assert 0 < monitor.metric("service_snapshots_total") <= 4 and monitor.metric("capturers") == 0
+    assert 0 < monitor.metric("service_snapshots_total") <= 4
+    monitor.wait_for("capturers", 0)
 
 
 def test_the_disk_limit_and_dump_on(start_daemon, program, start, scratch):
     (scratch / "dumps").mkdir(0o700)
     (scratch / "dumps" / "notes.stackpeek.txt").write_text("not ours" * 4096)
     for scene in "cycle", "self", "exited", "join", "vfork":
-        start(program, scene)
+        wait_parked(start(program, scene).pid)
     monitor = Monitor(start_daemon, scratch, f"""[service s]
                                                  target_executable = {program}
                                                  stuck_after = 1s
                                                  dump_on = deadlock\n{DUMPS}limit = 8K""")
     monitor.wait_for("service_dumps_total", 4, trigger="deadlock")
-    assert monitor.metric("service_problems_total", trigger="uninterruptible") == 1
+    monitor.wait_for("service_problems_total", 1, trigger="uninterruptible")
     assert monitor.metric("service_dumps_total") == 4
     written = [line.split()[-1] for line in monitor.daemon.log().splitlines() if ": saved " in line]
     assert set(map(str, monitor.saved())) == set(written[-2:])

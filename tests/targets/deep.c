@@ -25,11 +25,18 @@ KEEP static void descend(int depth) {
     sink += locals[0];
 }
 
+static void announce(void) {
+    puts("ready");
+    fflush(stdout);
+}
+
 KEEP static void park(void) {
+    announce();
     sink += pause();
 }
 
 KEEP static void spin(void) {
+    announce();
     while (sink != 1)
         sink += 2;
 }
@@ -59,12 +66,11 @@ int main(int count, char **arguments) {
         return 2;
     const char *mode = arguments[1];
     int depth = atoi(arguments[2]);
-    puts("ready");
-    fflush(stdout);
-    while (strcmp(mode, "swing") == 0) {
-        left(depth);
-        right(depth);
-    }
+    if (strcmp(mode, "swing") == 0)
+        for (announce();;) {
+            left(depth);
+            right(depth);
+        }
     bottom = strcmp(mode, "park") == 0 ? park : strcmp(mode, "spin") == 0 ? spin : bulky;
     descend(depth);
     return 0;

@@ -23,6 +23,7 @@ static pthread_t partners[2];
 static const char *argument;
 static int pipes[2][2];
 static volatile long counter;
+static _Atomic int have_met;
 
 struct role {
     const char *name;
@@ -52,7 +53,12 @@ static pthread_t spawn(const char *name, void (*play)(void)) {
 #define SPAWN(role) spawn(#role, role)
 #define LOCK(mutex) pthread_mutex_lock(&(mutex))
 #define UNLOCK(mutex) pthread_mutex_unlock(&(mutex))
-#define MEET() pthread_barrier_wait(&both)
+#define MEET() (pthread_barrier_wait(&both), have_met = 1)
+
+static void await_meeting(void) {
+    while (!have_met)
+        usleep(1000);
+}
 
 static int local_socket(int (*attach)(int, const struct sockaddr *, socklen_t), int port) {
     struct sockaddr_in address = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
@@ -157,10 +163,10 @@ int main(int count, char **arguments) {
     pthread_rwlock_rdlock(&index_lock);
     if (pipe(pipes[0]) || pipe(pipes[1]))
         return 1;
-    SCENE("cycle") SPAWN(forward), SPAWN(backward), usleep(50000), SPAWN(bystander);
+    SCENE("cycle") SPAWN(forward), SPAWN(backward), await_meeting(), SPAWN(bystander);
     SCENE("self") SPAWN(twice);
     SCENE("exited") pthread_join(SPAWN(leaver), NULL), SPAWN(bystander);
-    SCENE("rwlock") SPAWN(writer), SPAWN(reader), usleep(50000), SPAWN(next_writer);
+    SCENE("rwlock") SPAWN(writer), SPAWN(reader), await_meeting(), SPAWN(next_writer);
     SCENE("join") SPAWN(joiner), SPAWN(joined);
     SCENE("timed") SPAWN(forward), SPAWN(patient);
     SCENE("slow") {

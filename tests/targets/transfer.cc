@@ -1,5 +1,5 @@
 // Two transfers in opposite directions, each holding its own account's lock.
-#include <chrono>
+#include <atomic>
 #include <cstdio>
 #include <mutex>
 #include <thread>
@@ -10,10 +10,12 @@ struct account {
     std::mutex lock;
 };
 account savings, checking;
+static std::atomic<int> begun;
 
 static void transfer(account *from, account *to) {
     std::lock_guard<std::mutex> first(from->lock);
-    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    for (begun++; begun < 2;)
+        std::this_thread::yield();
     std::lock_guard<std::mutex> second(to->lock);
     from->balance--, to->balance++;
 }
@@ -22,7 +24,6 @@ static void transfer(account *from, account *to) {
 int main() {
     std::thread one(bank::transfer, &bank::savings, &bank::checking);
     std::thread other(bank::transfer, &bank::checking, &bank::savings);
-    std::this_thread::sleep_for(std::chrono::milliseconds(250));
     std::puts("ready");
     std::fflush(stdout);
     one.join();

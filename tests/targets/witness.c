@@ -25,6 +25,7 @@ enum { WORDS = 128 * 1024, TIMER_MS = 200 };
 static atomic_long writes, short_writes, bad_words, interrupted, ticks, latest_tick_ms;
 static atomic_long sent, received, out_of_turn, threads_ended;
 
+static atomic_int unbegun; // roles that a look would not yet find at work
 static volatile int rest_us;
 
 static void start(void *(*run)(void *), long argument, const char *name) {
@@ -104,7 +105,7 @@ static void *send_signals(void *unused) {
               NULL);
     if (pthread_create(&receiver, NULL, compute, NULL))
         return unused;
-    for (;; usleep(50 + rest_us / 10))
+    for (unbegun--;; usleep(50 + rest_us / 10))
         while (sent - received < 32 &&
                pthread_sigqueue(receiver, SIGRTMIN, (union sigval){.sival_ptr = (void *)+sent}) ==
                    0)
@@ -117,6 +118,7 @@ static void *live_briefly(void *unused) {
 }
 
 static void *churn(void *unused) {
+    unbegun--;
     for (pthread_t thread; pthread_create(&thread, NULL, live_briefly, NULL) == 0; threads_ended++)
         pthread_join(thread, NULL);
     return unused;
@@ -128,6 +130,7 @@ static void start_role(const char *role) {
         return (void)(rest_us = 10000);
     if (strcmp(role, "timer") == 0)
         return start(keep_time, epoll_create1(0), role);
+    unbegun += strcmp(role, "signals") == 0 || strcmp(role, "churn") == 0;
     if (strcmp(role, "signals") == 0)
         return start(send_signals, 0, role);
     if (strcmp(role, "churn") == 0)
@@ -142,6 +145,8 @@ static void start_role(const char *role) {
 int main(int count, char **arguments) {
     for (int i = 1; i < count; i++)
         start_role(arguments[i]);
+    while (unbegun)
+        usleep(1000);
     setlinebuf(stdout);
     puts("ready");
     for (char line[16]; fgets(line, sizeof line, stdin);)

@@ -12,7 +12,9 @@ void c_start_thread(void);
 import "C"
 
 import (
+	"bytes"
 	"os"
+	"runtime"
 	"time"
 )
 
@@ -37,6 +39,13 @@ func parkInCallback()  { C.c_relay(1) }
 func sleepInCallback() { C.c_relay(-1) }
 func spinInC()         { C.c_spin() }
 
+func areInPlace() bool {
+	stacks := make([]byte, 1<<14)
+	stacks = stacks[:runtime.Stack(stacks, true)]
+	return !bytes.Contains(stacks, []byte("[runnable")) &&
+		bytes.Count(stacks, []byte("\nmain.goRelay(")) == 4
+}
+
 func main() {
 	if len(os.Args) > 1 {
 		go spinInC()
@@ -45,7 +54,9 @@ func main() {
 	go parkInCallback()
 	go sleepInCallback()
 	C.c_start_thread()
-	time.Sleep(200 * time.Millisecond)
+	for !areInPlace() {
+		time.Sleep(time.Millisecond)
+	}
 	os.Stdout.WriteString("ready\n")
 	os.Stdin.Read(make([]byte, 1))
 }

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"runtime"
 	"strconv"
@@ -21,6 +22,12 @@ func dump() {
 	took := time.Since(start)
 	os.Stdout.Write(buffer[:size])
 	os.Stdout.WriteString("\n" + addresses() + "\ntook " + strconv.FormatInt(int64(took), 10) + "\nend\n")
+}
+
+var glance [1 << 20]byte
+
+func allWait() bool {
+	return !bytes.Contains(glance[:runtime.Stack(glance[:], true)], []byte("[runnable"))
 }
 
 func serveDumps() {
@@ -51,6 +58,9 @@ func main() {
 	}
 	time.Sleep(100 * time.Millisecond)
 	if os.Args[1] == "zoo" {
+		for !allWait() {
+			time.Sleep(time.Millisecond)
+		}
 		// The second marks each waiting goroutine with the time of the first.
 		runtime.GC()
 		runtime.GC()
