@@ -168,19 +168,17 @@ static void retry_refused(const struct snap *snap, struct snapshot *snapshot) {
 
 // False if no daemon is there for us, so that we must do the work ourselves.
 static bool ask_daemon(const struct snap *snap, struct snapshot *snapshot) {
-    const char *named = selection_socket(&snap->selection);
+    const struct request *request = &snap->selection.request;
+    struct daemon_choices daemons = selection_daemons(&snap->selection);
     struct failure failure = {0};
-    if (named) {
-        if (!daemon_snapshot(named, false, &snap->selection.request, snapshot, &failure.error))
+    if (daemons.is_named) {
+        if (!daemon_snapshot(*daemons.paths, false, request, snapshot, &failure.error))
             vec_push(&snapshot->failures, failure);
         return true;
     }
     bool is_served = false;
-    for (int is_for_root = 1; is_for_root >= 0 && !is_served; is_for_root--) {
-        char *path = default_socket_path(is_for_root);
-        is_served = path && daemon_snapshot(path, true, &snap->selection.request, snapshot, NULL);
-        free(path);
-    }
+    for (size_t i = 0; i < daemons.count && !is_served; i++)
+        is_served = daemon_snapshot(daemons.paths[i], true, request, snapshot, NULL);
     retry_refused(snap, snapshot);
     return is_served;
 }
@@ -189,7 +187,7 @@ static bool ask_daemon(const struct snap *snap, struct snapshot *snapshot) {
 static struct local_front *take_snapshot(const struct snap *snap, struct snapshot *snapshot) {
     if (snap->core.core)
         core_snapshot(&snap->core, &snap->selection.request, snapshot);
-    else if (snap->selection.no_daemon || !ask_daemon(snap, snapshot))
+    else if (!ask_daemon(snap, snapshot))
         return local_snapshot(&snap->selection.request, snapshot);
     return NULL;
 }

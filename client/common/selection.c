@@ -4,8 +4,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "snapshot/connection.h"
-
 struct selection selection_for_snapshot(void) {
     return (struct selection){{.id = 1, .timeout = DEFAULT_TIMEOUT}};
 }
@@ -69,6 +67,8 @@ void selection_take_option(struct selection *selection, int option) {
         request->recording.follows_children = true;
         break;
     }
+    if (selection->socket && selection->no_daemon)
+        usage_error("--socket names a daemon, and --no-daemon forbids asking one");
 }
 
 // One argument may hold several, as "$(pgrep NAME)" gives them.
@@ -97,8 +97,6 @@ void selection_take_pids(struct selection *selection, int count, char **argument
         parse_pids(selection, arguments[i]);
     selection->request.pids = selection->pids.items;
     selection->request.pid_count = selection->pids.count;
-    if (selection->socket && selection->no_daemon)
-        usage_error("--socket names a daemon, and --no-daemon forbids asking one");
 }
 
 void selection_check(const struct selection *selection) {
@@ -107,7 +105,6 @@ void selection_check(const struct selection *selection) {
         usage_error("%s", error.message);
 }
 
-const char *selection_socket(const struct selection *selection) {
-    const char *variable = selection->no_daemon ? NULL : getenv(SOCKET_VARIABLE);
-    return selection->socket ?: variable && *variable ? variable : NULL;
+struct daemon_choices selection_daemons(const struct selection *selection) {
+    return selection->no_daemon ? (struct daemon_choices){0} : daemon_choices(selection->socket);
 }

@@ -1,7 +1,8 @@
-// The options that say what to look at and through whom, which snap, record and top share.
+// The options that say what to look at and through whom, which several commands share.
 #pragma once
 
 #include "client/common/cli.h"
+#include "snapshot/connection.h"
 #include "target/live/kernel/identity.h"
 
 struct selection {
@@ -54,5 +55,4 @@ void selection_take_option(struct selection *selection, int option);
 void selection_take_pids(struct selection *selection, int count, char **arguments);
 void selection_check(const struct selection *selection);
 
-// The socket that was named by the option or the environment, or NULL.
-const char *selection_socket(const struct selection *selection);
+struct daemon_choices selection_daemons(const struct selection *selection);

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "client/common/cli.h"
+#include "client/common/selection.h"
 
 #define READ_ONLY "stackpeek only reads snapshots, and never changes or controls the target"
 
@@ -104,23 +104,19 @@ static void answer(struct adapter *adapter, const json_t *message, struct buffer
 }
 
 static void parse_arguments(struct adapter *adapter, int count, char **arguments) {
-    enum { SOCKET = 256, NO_DAEMON };
     static const struct option options[] = {
-        {"socket", required_argument, NULL, SOCKET},
-        {"no-daemon", no_argument, NULL, NO_DAEMON},
+        {"socket", required_argument, NULL, OPTION_SOCKET},
+        {"no-daemon", no_argument, NULL, OPTION_NO_DAEMON},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
+    struct selection selection = {0};
     for (int option; (option = next_option(count, arguments, "", options)) != -1;)
-        if (option == SOCKET)
-            adapter->socket = optarg;
-        else
-            adapter->no_daemon = true;
+        selection_take_option(&selection, option);
     if (optind < count)
         usage_error("dap takes its target from the editor's attach request, not \"%s\"",
                     arguments[optind]);
-    if (adapter->socket && adapter->no_daemon)
-        usage_error("--socket names a daemon, and --no-daemon forbids asking one");
+    adapter->daemons = selection_daemons(&selection);
 }
 
 int command_dap(int count, char **arguments) {

@@ -38,8 +38,7 @@ struct view {
 
 struct adapter {
     struct conversation conversation;
-    const char *socket;
-    bool no_daemon;
+    struct daemon_choices daemons;
     uint32_t first_line, first_column;
     // What `attach` asked for.
     pid_t pid;

@@ -5,7 +5,6 @@
 #include "base/io.h"
 #include "client/dap/adapter.h"
 #include "debugger/front/private_front.h"
-#include "snapshot/connection.h"
 #include "snapshot/front/child.h"
 
 #define REFUSE(...) fail_as(error, ERROR_BAD_REQUEST, __VA_ARGS__)
@@ -55,14 +54,13 @@ static struct process *take_privately(struct adapter *adapter, struct held *held
 // As with the command, a daemon that was named must serve us, and one that was not may.
 static struct process *take_anew(struct adapter *adapter, struct held *held, struct error *error) {
     hang_up(adapter);
-    if (adapter->no_daemon || adapter->paths.core)
+    if (!adapter->daemons.count || adapter->paths.core)
         return take_privately(adapter, held, error);
-    const char *variable = getenv(SOCKET_VARIABLE);
-    adapter->link.socket = link_connect(adapter->socket, error);
+    adapter->link.socket = link_connect(&adapter->daemons, error);
     struct process *process = adapter->link.socket < 0
                                   ? NULL
                                   : held_take(held, &adapter->request, &adapter->paths, error);
-    if (adapter->socket || (variable && *variable))
+    if (adapter->daemons.is_named)
         return process;
     // A grant without memory would show no variables, where our own rights might.
     char byte;

@@ -6,27 +6,22 @@
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "client/common/selection.h"
-#include "snapshot/connection.h"
 #include "snapshot/local.h"
 #include "target/live/kernel/procfs.h"
 #include "target/live/kernel/task_iterator.h"
 
 void say(const struct pen *pen, enum verdict verdict, const char *format, ...) {
     static const char *const marks[] = {"ok    ", "gap   ", "FAIL  ", "      fix: "};
-    char text[2048];
+    pen_write(pen, verdict == VERDICT_OK ? STYLE_RUNNING : STYLE_WARNING, marks[verdict]);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    escape_message(pen->out, format, arguments);
     va_end(arguments);
-    pen_write(pen, verdict == VERDICT_OK ? STYLE_RUNNING : STYLE_WARNING, marks[verdict]);
-    escape_for_terminal(pen->out, text);
-    buffer_char(pen->out, '\n');
 }
 
 static long setting(const char *path, long if_absent) {
@@ -120,32 +115,29 @@ static void check_bpf(const struct pen *pen, uint64_t capabilities) {
             : "use Linux 6.1 or later, and build stackpeek with clang and libbpf-dev installed");
 }
 
-// False if none serves us. A socket that was named has to.
+// False if one that was named does not serve us.
 static bool check_daemon(const struct pen *pen, const struct selection *selection,
                          struct snapshot *snapshot) {
-    const char *named = selection_socket(selection);
-    for (int is_for_root = 1; is_for_root >= (named != NULL); is_for_root--) {
-        char *path = named ? alloc_format("%s", named) : default_socket_path(is_for_root);
+    struct daemon_choices daemons = selection_daemons(selection);
+    for (size_t i = 0; i < daemons.count; i++) {
+        const char *path = daemons.paths[i];
         struct error error;
-        bool is_there = path && (named || access(path, F_OK) == 0);
-        bool serves =
-            is_there && daemon_snapshot(path, !named, &selection->request, snapshot, &error);
-        if (serves)
+        if (!daemons.is_named && access(path, F_OK))
+            continue;
+        if (daemon_snapshot(path, !daemons.is_named, &selection->request, snapshot, &error)) {
             say(pen, VERDICT_OK, "daemon: it answers at %s", path);
-        else if (is_there)
-            say(pen, named ? VERDICT_FAIL : VERDICT_GAP, "daemon: %s", error.message);
-        free(path);
-        if (serves)
             return true;
+        }
+        say(pen, daemons.is_named ? VERDICT_FAIL : VERDICT_GAP, "daemon: %s", error.message);
     }
-    if (named) {
-        say(pen, VERDICT_FIX, "start `stackpeekd --socket %s`, or use --no-daemon", named);
-    } else {
+    if (daemons.is_named) {
+        say(pen, VERDICT_FIX, "start `stackpeekd --socket %s`, or use --no-daemon", *daemons.paths);
+    } else if (daemons.count) {
         say(pen, VERDICT_GAP,
             "daemon: none serves you, which only makes repeated snapshots slower");
         say(pen, VERDICT_FIX, "start stackpeekd");
     }
-    return false;
+    return !daemons.is_named;
 }
 
 static void check_stacks(const struct pen *pen, const struct process *process) {
@@ -213,8 +205,7 @@ int command_doctor(int count, char **arguments) {
     check_yama(&pen, capabilities >> CAP_SYS_PTRACE & 1);
     check_perf(&pen);
     check_bpf(&pen, capabilities);
-    bool ok = selection.no_daemon || check_daemon(&pen, &selection, &snapshot) ||
-              !selection_socket(&selection);
+    bool ok = check_daemon(&pen, &selection, &snapshot);
     if (request->with_inventory)
         ok &= check_process(&pen, request, &snapshot);
     snapshot_free(&snapshot);

@@ -102,14 +102,9 @@ static bool record_through(struct stream *stream, const char *path, bool must_be
 }
 
 static void record_somewhere(struct stream *stream) {
-    const char *named = selection_socket(stream->selection);
-    if (named)
-        return (void)record_through(stream, named, false);
-    for (int is_for_root = 1; is_for_root >= 0 && !stream->selection->no_daemon; is_for_root--) {
-        char *path = default_socket_path(is_for_root);
-        bool is_served = path && record_through(stream, path, true);
-        free(path);
-        if (is_served)
+    struct daemon_choices daemons = selection_daemons(stream->selection);
+    for (size_t i = 0; i < daemons.count; i++) {
+        if (record_through(stream, daemons.paths[i], !daemons.is_named) || daemons.is_named)
             return;
         part_reader_free(&stream->reader);
     }

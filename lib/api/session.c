@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include "api/launch.h"
-#include "base/io.h"
-#include "snapshot/connection.h"
 
 static stackpeek_session *keep_if_linked(stackpeek_session *session) {
     session->opener = getpid();
@@ -28,7 +26,8 @@ stackpeek_session *stackpeek_open(stackpeek_error *error) {
 
 static stackpeek_session *connect_to_daemon(const char *path, struct error *error) {
     stackpeek_session *session = NEW(stackpeek_session);
-    session->link.socket = link_connect(path, error);
+    struct daemon_choices daemons = daemon_choices(path);
+    session->link.socket = link_connect(&daemons, error);
     return keep_if_linked(session);
 }
 

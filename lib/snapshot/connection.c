@@ -1,6 +1,7 @@
 #include "snapshot/connection.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,6 +12,24 @@
 char *default_socket_path(bool is_for_root) {
     const char *directory = is_for_root ? "/run/stackpeek" : getenv("XDG_RUNTIME_DIR");
     return directory && *directory ? alloc_format("%s/stackpeek.sock", directory) : NULL;
+}
+
+static void add_choice(struct daemon_choices *choices, const char *path) {
+    if (path)
+        snprintf(choices->paths[choices->count++], sizeof *choices->paths, "%s", path);
+}
+
+struct daemon_choices daemon_choices(const char *named) {
+    const char *variable = secure_getenv(SOCKET_VARIABLE);
+    struct daemon_choices choices = {0};
+    add_choice(&choices, named ?: variable && *variable ? variable : NULL);
+    choices.is_named = choices.count;
+    for (int is_for_root = 1; is_for_root >= 0 && !choices.is_named; is_for_root--) {
+        char *path = default_socket_path(is_for_root);
+        add_choice(&choices, path);
+        free(path);
+    }
+    return choices;
 }
 
 bool socket_address(const char *path, struct sockaddr_un *address, struct error *error) {

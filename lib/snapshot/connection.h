@@ -14,6 +14,17 @@
 // NULL if XDG_RUNTIME_DIR is needed and not set.
 char *default_socket_path(bool is_for_root);
 
+// The sockets to try in turn. One that was named has to serve. A usual one need not, and must be
+// trusted.
+struct daemon_choices {
+    char paths[2][2 * sizeof(struct sockaddr_un)]; // a path that is cut is still too long
+    size_t count;
+    bool is_named;
+};
+
+// With NULL, the environment may name one.
+struct daemon_choices daemon_choices(const char *named);
+
 bool socket_address(const char *path, struct sockaddr_un *address, struct error *error);
 
 // A socket, or -1. With `must_be_trusted`, the listener must be root or the calling user.

@@ -5,18 +5,11 @@
 #include "base/io.h"
 #include "proto/request.h"
 #include "proto/response.h"
-#include "snapshot/connection.h"
 
-int link_connect(const char *path, struct error *error) {
-    path = path ?: secure_getenv(SOCKET_VARIABLE);
-    if (path && *path)
-        return daemon_connect(path, false, DEFAULT_TIMEOUT, error);
+int link_connect(const struct daemon_choices *daemons, struct error *error) {
     int socket = -1;
-    for (int is_for_root = 1; is_for_root >= 0 && socket < 0; is_for_root--) {
-        char *usual = default_socket_path(is_for_root);
-        socket = usual ? daemon_connect(usual, true, DEFAULT_TIMEOUT, error) : -1;
-        free(usual);
-    }
+    for (size_t i = 0; i < daemons->count && socket < 0; i++)
+        socket = daemon_connect(daemons->paths[i], !daemons->is_named, DEFAULT_TIMEOUT, error);
     return socket;
 }
 

@@ -5,6 +5,7 @@
 #include "model/request.h"
 #include "model/snapshot.h"
 #include "proto/debugger.h"
+#include "snapshot/connection.h"
 
 // Zero it, then set `socket`.
 struct link {
@@ -13,8 +14,8 @@ struct link {
     struct buffer message;
 };
 
-// A socket to the daemon at `path`, or with NULL to the one that the command would ask; or -1.
-int link_connect(const char *path, struct error *error);
+// A socket to the first that listens, or -1.
+int link_connect(const struct daemon_choices *daemons, struct error *error);
 void link_close(struct link *link);
 
 // Of the request's one process; NULL on failure.
