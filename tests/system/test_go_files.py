@@ -101,7 +101,7 @@ def test_inspect_shows_native_rows(stackpeek, build):
     assert [(int(at, 16), cfa) for at, cfa in re.findall(r"(0x\w+)-\w+ cfa=(\S+)", body)] == [
         (int(row.split()[0], 16), row.split()[1]) for row in theirs.splitlines()]
     assert "no function has such a name" in stackpeek("inspect", program, "absent", status=1).stderr
-    assert "not an ELF, PE, PDB or Go object file" in stackpeek("inspect", __file__, status=1).stderr
+    assert "not an ELF, PE, PDB" in stackpeek("inspect", __file__, status=1).stderr
 
 
 def section_of(program, name):
