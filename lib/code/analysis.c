@@ -78,7 +78,7 @@ void code_analysis_free(struct code_analysis *analysis) {
 size_t code_analysis_size(const struct code_analysis *analysis) {
     if (!analysis)
         return 0;
-    size_t slots = analysis->returns.functions.capacity + analysis->returns.imports.capacity;
+    size_t slots = analysis->returns.functions.capacity + analysis->returns.imports.names.capacity;
     return analysis->cache_size + analysis->entries.size / 8 + slots * sizeof(struct map_slot);
 }
 

@@ -70,6 +70,16 @@ static void each_reference(const struct image *image, struct bytes code, uint64_
     }
 }
 
+static bool is_prologue(const struct image *image, uint64_t address) {
+    struct cursor cursor = cursor_at(image_bytes_at(image, address), 0);
+    uint32_t word = address % SIZE ? 0 : cursor_u32(&cursor);
+    return word == 0xd503233f ||                // paciasp
+           word == 0xd503245f ||                // bti c
+           (word & 0xffe003e0) == 0xa9a003e0 || // stp _, _, [sp, #-_]!
+           (word & 0xfff00fe0) == 0xf8100fe0 || // str _, [sp, #-_]!
+           (word & 0xff8003ff) == 0xd10003ff;   // sub sp, sp, #_
+}
+
 const struct instruction_set instruction_set_arm64 = {
     .arch = &arch_arm64,
     .syscall_number = SYSCALL_NUMBER,
@@ -81,4 +91,5 @@ const struct instruction_set instruction_set_arm64 = {
     .first_callee = first_callee,
     .follows_clone = follows_clone,
     .each_reference = each_reference,
+    .is_prologue = is_prologue,
 };

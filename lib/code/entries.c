@@ -1,7 +1,7 @@
 #include "code/entries.h"
 
-// Of a larger file only the beginning is covered.
-#define SCAN_MAX (128 * MIB)
+// Reading a larger file would take longer than all the rest of a snapshot.
+#define SCAN_MAX (4 * MIB)
 #define FUNCTION_MAX (64 * KIB)
 
 static void mark(void *context, uint64_t address) {
@@ -25,21 +25,23 @@ static bool is_code(const struct segment *segment) {
 static void scan(struct entries *entries) {
     const struct program *program = entries->program;
     const struct image *image = program->image;
-    uint64_t low = UINT64_MAX, high = 0;
-    vec_each (segment, &image->segments)
+    uint64_t low = UINT64_MAX, high = 0, total = 0;
+    vec_each (segment, &image->segments) {
+        total += segment->type == PT_LOAD ? MIN(segment->file_size, SCAN_MAX + 1) : 0;
         if (is_code(segment)) {
             low = MIN(low, segment->address);
             high = MAX(high, segment->address + segment->file_size);
         }
-    *entries = (struct entries){program, true, low, high > low ? MIN(high - low, SCAN_MAX) : 0};
+    }
+    *entries = (struct entries){program, true, low};
+    if (total > SCAN_MAX || high - low > SCAN_MAX)
+        return;
+    entries->size = high - low;
     entries->bits = NEW_ARRAY(uint64_t, entries->size / 64 + 1);
-    size_t left = SCAN_MAX;
     vec_each (segment, &image->segments) {
-        struct bytes data =
-            bytes_slice(image->file, segment->offset, MIN(segment->file_size, left));
+        struct bytes data = bytes_slice(image->file, segment->offset, segment->file_size);
         if (segment->type != PT_LOAD || !data.size)
             continue;
-        left -= data.size;
         if (is_code(segment))
             program->set->each_reference(image, data, segment->address, mark, entries);
         else
@@ -59,6 +61,8 @@ void entries_free(struct entries *entries) {
 bool entries_has(struct entries *entries, uint64_t address) {
     if (!entries->is_scanned)
         scan(entries);
+    if (!entries->bits)
+        return entries->program->set->is_prologue(entries->program->image, address);
     uint64_t offset = address - entries->low;
     return offset < entries->size && entries->bits[offset / 64] >> offset % 64 & 1;
 }

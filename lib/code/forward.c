@@ -43,6 +43,13 @@ static struct cfi_rule rule_for(struct value value, unsigned number, struct valu
     return (struct cfi_rule){.kind = RULE_UNDEFINED};
 }
 
+// What is loaded from below the first sp was stored on the way, by some other function's prologue.
+static struct value kept_link(const struct arch *arch, const struct path *path) {
+    struct value link = path->state.registers[arch->link];
+    bool is_below = link.kind == VALUE_LOADED && link.base == arch->sp && link.offset < 0;
+    return is_below ? (struct value){0} : link;
+}
+
 static void fill_row(struct walk *walk, const struct path *path, struct value cfa) {
     const struct arch *arch = walk->program->arch;
     struct cfi_row *row = walk->row;
@@ -53,7 +60,7 @@ static void fill_row(struct walk *walk, const struct path *path, struct value cf
             row->registers[number] = rule_for(path->state.registers[number], number, cfa);
     struct cfi_rule *return_address = &row->registers[row->return_register];
     if (arch->link)
-        *return_address = rule_for(path->state.registers[arch->link], arch->link, cfa);
+        *return_address = rule_for(kept_link(arch, path), arch->link, cfa);
     // vfork keeps its return address in a register, safe from the child, and pushes it to return.
     else if (value_equal(path->pushed.address, path->state.registers[arch->sp]))
         *return_address = rule_for(path->pushed.content, arch->pc, cfa);

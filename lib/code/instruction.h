@@ -92,6 +92,8 @@ struct instruction_set {
     // and sometimes mistaken.
     void (*each_reference)(const struct image *image, struct bytes code, uint64_t address,
                            reference_visitor *visit, void *context);
+    // Whether the code at `address` begins as functions do. It too is fast and sometimes mistaken.
+    bool (*is_prologue)(const struct image *image, uint64_t address);
 };
 
 extern const struct instruction_set instruction_set_arm64, instruction_set_i386,

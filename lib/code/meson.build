@@ -10,6 +10,7 @@ sources += files(
   'flow.c',
   'forward.c',
   'graph.c',
+  'imports.c',
   'returns.c',
   'state.c',
   'x86_decode.c',

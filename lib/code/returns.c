@@ -37,46 +37,9 @@ static enum verdict judge_name(const char *name) {
     return is_c && !starts_with(name, "error") ? RETURNS_NORMALLY : RETURNS_UNSURE;
 }
 
-static void read_imports(struct returns *returns, const struct section *relocations) {
-    const struct image *image = returns->entries->program->image;
-    if (relocations->link >= image->sections.count)
-        return;
-    const struct section *symbols = &image->sections.items[relocations->link];
-    if (symbols->link >= image->sections.count)
-        return;
-    struct bytes names = image->sections.items[symbols->link].data;
-    size_t word = image->arch->word_size;
-    size_t stride = word * (relocations->type == SHT_RELA ? 3 : 2);
-    bool is_plt = strstr(relocations->name, ".plt");
-    for (size_t at = 0; at + stride <= relocations->data.size; at += stride) {
-        uint64_t info = unchecked_word(relocations->data.data + at + word, word);
-        uint64_t index = word == 8 ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
-        if (!index && !is_plt) // a large program has a million of these
-            continue;
-        uint64_t slot = unchecked_word(relocations->data.data + at, word);
-        struct cursor symbol =
-            cursor_at(symbols->data, index * (word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)));
-        const char *name =
-            index ? bytes_string(bytes_slice(names, cursor_u32(&symbol), KIB), 0) : NULL;
-        if (name)
-            map_put(&returns->imports, slot, judge_name(name));
-        else if (!index)
-            map_put(&returns->imports, slot, RETURNS_NORMALLY); // an ifunc, such as memcpy
-    }
-}
-
 static enum verdict judge_slot(struct returns *returns, uint64_t slot) {
-    if (!returns->has_imports) {
-        returns->has_imports = true;
-        static const char *const names[] = {".rela.plt", ".rela.dyn", ".rel.plt", ".rel.dyn"};
-        for (size_t i = 0; i < COUNT_OF(names); i++) {
-            const struct section *section =
-                image_section(returns->entries->program->image, names[i]);
-            if (section)
-                read_imports(returns, section);
-        }
-    }
-    return map_get(&returns->imports, slot) ?: RETURNS_UNSURE;
+    const char *name = imports_name(&returns->imports, returns->entries->program->image, slot);
+    return name ? judge_name(name) : RETURNS_UNSURE;
 }
 
 static enum verdict judge_call(struct returns *returns, const struct instruction *call, int depth);
@@ -169,5 +132,5 @@ enum verdict returns_from(struct returns *returns, const struct instruction *cal
 
 void returns_free(struct returns *returns) {
     map_free(&returns->functions);
-    map_free(&returns->imports);
+    imports_free(&returns->imports);
 }

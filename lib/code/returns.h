@@ -2,8 +2,8 @@
 // analysis from running on into the next one.
 #pragma once
 
-#include "base/map.h"
 #include "code/entries.h"
+#include "code/imports.h"
 
 enum verdict {
     RETURNS_UNSURE = 1,
@@ -15,8 +15,8 @@ enum verdict {
 // Zeroed but for `entries`, it is ready.
 struct returns {
     struct entries *entries;
-    struct map functions, imports; // verdicts, by the address of the code or of its GOT slot
-    bool has_imports;
+    struct map functions; // verdicts, by address
+    struct imports imports;
     size_t budget; // instructions left to decode; the user sets it for each question
 };
 

@@ -160,6 +160,21 @@ static void each_narrow_reference(const struct image *image, struct bytes code, 
     }
 }
 
+// Only setting up a frame pointer is distinct enough to count where it is not aligned.
+static bool is_prologue(const struct image *image, uint64_t address) {
+    struct cursor cursor = cursor_at(image_bytes_at(image, address), 0);
+    uint32_t word = cursor_u32(&cursor);
+    uint8_t first = word & 0xff, second = word >> 8 & 0xff;
+    bool is_endbr = (word & 0xfeffffff) == 0xfa1e0ff3;
+    uint32_t frame = is_endbr ? cursor_u32(&cursor) : word;
+    if (frame == 0xe5894855 || (frame & 0xffffff) == 0xe58955) // push rbp; mov rbp, rsp
+        return true;
+    bool is_push = (first & 0xf8) == 0x50 || (first == 0x41 && (second & 0xfc) == 0x54);
+    bool lowers_sp = (word & 0xfffdff) == 0xec8148 || (word & 0xfffd) == 0xec81;
+    return address % 16 == 0 &&
+           (is_endbr || is_push || lowers_sp || HOLDS(image, address - 1, "\xcc"));
+}
+
 const struct instruction_set instruction_set_i386 = {
     .arch = &arch_i386,
     .syscall_number = RAX, // which has the same number there
@@ -171,6 +186,7 @@ const struct instruction_set instruction_set_i386 = {
     .first_callee = first_callee,
     .follows_clone = follows_clone,
     .each_reference = each_narrow_reference,
+    .is_prologue = is_prologue,
 };
 
 const struct instruction_set instruction_set_x86_64 = {
@@ -184,4 +200,5 @@ const struct instruction_set instruction_set_x86_64 = {
     .first_callee = first_callee,
     .follows_clone = follows_clone,
     .each_reference = each_reference,
+    .is_prologue = is_prologue,
 };
