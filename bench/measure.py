@@ -1,4 +1,5 @@
 """Starting the processes of a benchmark, timing commands, and printing ratios."""
+import functools
 import os
 import signal
 import statistics
@@ -31,14 +32,25 @@ def time_once(command: Command, stdin: Path | None = None) -> float:
     return seconds
 
 
+def medians_of(samplers: Sequence[Callable[[], float]], budget: float = 1.0) -> list[float]:
+    """They take turns, so that a change in the machine's speed hits all alike.
+
+    Each gives 3 to 200 samples after a warm-up, as many as fit in `budget` seconds. One that
+    takes more than three seconds is run just once.
+    """
+    samples: list[list[float]] = [[] for _ in samplers]
+    spent = [0.0] * len(samplers)
+    for turn in range(201):
+        for i, sample in enumerate(samplers):
+            if spent[i] < budget or (turn <= 3 and samples[i][0] < 3):
+                start = time.monotonic()
+                samples[i].append(sample())
+                spent[i] += time.monotonic() - start
+    return [statistics.median(taken[1:] or taken) for taken in samples]
+
+
 def median_of(sample: Callable[[], float], budget: float = 1.0) -> float:
-    """Of 3 to 200 samples after a warm-up, as many as fit in `budget` seconds."""
-    sample()
-    samples: list[float] = []
-    end = time.monotonic() + budget
-    while len(samples) < 3 or (len(samples) < 200 and time.monotonic() < end):
-        samples.append(sample())
-    return statistics.median(samples)
+    return medians_of([sample], budget)[0]
 
 
 def time_command(command: Command, stdin: Path | None = None,
@@ -80,6 +92,13 @@ def report(work: str, ours: float, peers: Mapping[str, float],
               flush=True)
     if not peers:
         print(f"| {work} | {show(ours)} | | | |", flush=True)
+
+
+def race(work: str, ours: Command, peers: Mapping[str, Command]) -> None:
+    """Times whole commands in turns, and reports them."""
+    first, *rest = medians_of([functools.partial(time_once, command)
+                               for command in (ours, *peers.values())])
+    report(work, first, dict(zip(peers, rest)))
 
 
 class Bench:

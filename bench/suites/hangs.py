@@ -1,10 +1,9 @@
 """Explaining a hang, beside the debugger commands that show the same."""
-from measure import Bench, report, time_command
+from measure import Bench, race
 
 
 def case_deadlock(bench: Bench) -> None:
     pid = bench.start([bench.compile("tests/targets/hangs.c"), "cycle"])
     gdb = ["gdb", "-nx", "-batch", "-p", pid, "-ex", "thread apply all bt",
            "-ex", "p first.__data.__owner", "-ex", "p second.__data.__owner"]
-    report("a deadlock, with lines and owners",
-           time_command([bench.stackpeek, "--no-daemon", pid]), {"gdb": time_command(gdb)})
+    race("a deadlock, with lines and owners", [bench.stackpeek, "--no-daemon", pid], {"gdb": gdb})

@@ -6,8 +6,8 @@ import statistics
 import struct
 import time
 
-from measure import (Bench, Command, median_of, output_of, peak_memory, report, show_size,
-                     time_command, time_once)
+from measure import (ROOT, Bench, Command, median_of, output_of, peak_memory, race, report,
+                     show_size, time_command, time_once)
 
 DEPTH = 32
 
@@ -25,7 +25,7 @@ def eu_stack(pid: int, *options: str) -> Command:
     return ["eu-stack", "-n", "0", *options, "-p", pid]
 
 
-def peers(pid: int, with_lines: bool) -> dict[str, float]:
+def peers(pid: int, with_lines: bool) -> dict[str, Command]:
     """QUICK=1 leaves out the debuggers, which take most of the time."""
     commands = {"eu-stack": eu_stack(pid, *(["-i", "-s"] if with_lines else []))}
     if shutil.which("pstack"):
@@ -34,12 +34,12 @@ def peers(pid: int, with_lines: bool) -> dict[str, float]:
     if with_lines and not os.environ.get("QUICK"):
         commands["gdb"] = ["gdb", "-nx", "-batch", "-p", pid, "-ex", "thread apply all bt"]
         commands["lldb"] = ["lldb", "-x", "-b", "-p", pid, "-o", "bt all"]
-    return {name: time_command(command) for name, command in commands.items()}
+    return commands
 
 
 def names_and_lines(bench: Bench, what: str, pid: int) -> None:
-    report(f"{what}, names", time_command(alone(bench, pid, "--no-source")), peers(pid, False))
-    report(f"{what}, lines", time_command(alone(bench, pid)), peers(pid, True))
+    race(f"{what}, names", alone(bench, pid, "--no-source"), peers(pid, False))
+    race(f"{what}, lines", alone(bench, pid), peers(pid, True))
 
 
 def case_small(bench: Bench) -> None:
@@ -85,8 +85,7 @@ def case_daemon(bench: Bench) -> None:
 
 def case_busy(bench: Bench) -> None:
     pid = bench.start([bench.compile("tests/targets/busy.c"), 32])
-    report("32 busy threads, names", time_command(alone(bench, pid, "--no-source")),
-           {"eu-stack": time_command(eu_stack(pid))})
+    race("32 busy threads, names", alone(bench, pid, "--no-source"), {"eu-stack": eu_stack(pid)})
 
 
 def case_pause(bench: Bench) -> None:
@@ -120,17 +119,10 @@ def case_node(bench: Bench) -> None:
         ["node", "-e", "setInterval(() => {}, 1e6); console.log('ready')"]))
 
 
-def start_java(bench: Bench, program: object = "java") -> int:
-    (bench.directory / "Idle.java").write_text(
-        "class Idle { public static void main(String[] a) throws Exception {"
-        ' System.out.println("ready"); Thread.sleep(1000000); } }')
-    pid = bench.start([program, "Idle.java"])
+def start_java(bench: Bench, program: object = "java", threads: int = 0) -> int:
+    pid = bench.start([program, ROOT / "bench" / "Pool.java", threads])
     time.sleep(2)  # for the compiler threads
     return pid
-
-
-def case_java(bench: Bench) -> None:
-    names_and_lines(bench, "java", start_java(bench))
 
 
 def case_python(bench: Bench) -> None:
