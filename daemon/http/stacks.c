@@ -123,7 +123,7 @@ static bool read_wish(struct fetch *fetch, enum page_kind kind, const struct evk
     if (!read_number(query, "seconds", SECONDS_MAX, &seconds, error) ||
         !read_number(query, "rate", RATE_MAX, &rate, error))
         return false;
-    fetch->wish = (struct request){.id = 1, .timeout = DEFAULT_TIMEOUT, .is_rare = true};
+    fetch->wish = (struct request){.id = 1, .timeout = DEFAULT_TIMEOUT};
     if (kind != PAGE_SNAPSHOT)
         fetch->wish.recording = (struct recording){.rate = (uint32_t)rate,
                                                    .duration = seconds * SECOND,
