@@ -14,11 +14,8 @@ static bool read_saved(const char *path, struct snapshot *snapshot, struct error
     int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
     struct buffer file = {0};
     ssize_t size = fd < 0 ? -1 : 1;
-    while (size > 0 && file.count <= FILE_SIZE_MAX) {
-        vec_reserve(&file, 64 * KIB);
-        size = read(fd, file.items + file.count, file.capacity - file.count);
-        file.count += (size_t)MAX(size, 0);
-    }
+    while (size > 0 && file.count <= FILE_SIZE_MAX)
+        size = read_some(fd, &file, 64 * KIB);
     bool ok =
         (size >= 0 || fail(error, "%m")) && saved_decode(buffer_bytes(&file), snapshot, error);
     vec_free(&file);

@@ -4,9 +4,9 @@
 #include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/io.h"
 #include "daemon/common/log.h"
 #include "daemon/http/http.h"
 #include "daemon/socket/listener.h"
@@ -107,15 +107,6 @@ static struct settings parse_arguments(int count, char **arguments) {
     return (struct settings){choose_socket(socket), config, http, cache_limit};
 }
 
-// Returns how many clients that leaves room for, beside the helper processes' descriptors.
-static size_t raise_descriptor_limit(void) {
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    return MIN(limit.rlim_max / 2, CLIENTS_MAX);
-}
-
 static void on_connection(struct evconnlistener *acceptor, evutil_socket_t socket,
                           struct sockaddr *address, int length, void *server) {
     (void)acceptor, (void)address, (void)length;
@@ -183,7 +174,10 @@ int main(int count, char **arguments) {
     static struct daemon daemon;
     daemon.settings = parse_arguments(count, arguments);
     struct event_base *events = event_base_new();
-    daemon.server = (struct server){events, .accounts.connection_limit = raise_descriptor_limit()};
+    // Clients leave half of the descriptors for the helper processes.
+    size_t descriptors = raise_descriptor_limit();
+    daemon.server =
+        (struct server){events, .accounts.connection_limit = MIN(descriptors / 2, CLIENTS_MAX)};
     if (!events)
         return EXIT_FAILURE; // libevent has said why
     signal(SIGPIPE, SIG_IGN);

@@ -9,6 +9,8 @@ void response_encode_process(uint64_t id, const struct process *process, struct 
 void response_encode_error(uint64_t id, pid_t pid, const struct error *error, bool done,
                            struct buffer *out);
 void response_encode_done(uint64_t id, struct buffer *out);
+// One of the two above, as the last of its request. `error` may be NULL.
+void response_encode_last(uint64_t id, const struct error *error, struct buffer *out);
 
 struct Stackpeek__V1__Response;
 

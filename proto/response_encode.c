@@ -299,3 +299,10 @@ void response_encode_done(uint64_t id, struct buffer *out) {
     response.done = true;
     frame_pack(&response.base, out);
 }
+
+void response_encode_last(uint64_t id, const struct error *error, struct buffer *out) {
+    if (error)
+        response_encode_error(id, 0, error, true, out);
+    else
+        response_encode_done(id, out);
+}

@@ -1,7 +1,6 @@
 #include "client/dap/messages.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -19,16 +18,10 @@ bool conversation_flush(struct conversation *conversation) {
 }
 
 static bool read_more(struct conversation *conversation) {
-    struct buffer *input = &conversation->input;
-    vec_reserve(input, 64 * KIB);
-    memmove(input->items, input->items + conversation->taken, input->count -= conversation->taken);
+    buffer_drop(&conversation->input, conversation->taken);
     conversation->taken = 0;
-    if (!conversation_flush(conversation))
-        return false;
-    ssize_t size = TEMP_FAILURE_RETRY(
-        read(STDIN_FILENO, input->items + input->count, input->capacity - input->count));
-    input->count += (size_t)MAX(size, 0);
-    return size > 0;
+    return conversation_flush(conversation) &&
+           read_some(STDIN_FILENO, &conversation->input, 64 * KIB) > 0;
 }
 
 static struct bytes unread(const struct conversation *conversation) {

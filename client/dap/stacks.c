@@ -94,10 +94,6 @@ static size_t frames_in(const struct location *location) {
     return MAX(location->frames.count, 1);
 }
 
-static void put_module_id(struct buffer *out, const char *key, const struct module_info *module) {
-    put_address(out, key, module->start);
-}
-
 // All members but the id, which is the only one that differs between threads.
 static void describe_frame(const struct adapter *adapter, const struct location *location,
                            size_t index, struct buffer *out) {
@@ -118,7 +114,7 @@ static void describe_frame(const struct adapter *adapter, const struct location 
     put_number(out, "column", has_line ? adapter->first_column : 0);
     put_address(out, "instructionPointerReference", location->address);
     if (module)
-        put_module_id(out, "moduleId", module);
+        put_address(out, "moduleId", module->start);
     if (!frame.file || frame.kind >= FRAME_GO_RUNTIME)
         put_text(out, "presentationHint", "subtle");
     buffer_char(out, '}');
@@ -223,7 +219,7 @@ bool handle_modules(struct adapter *adapter, const json_t *arguments, struct buf
     for (uint64_t i = first; i < MIN(end, all->modules.count); i++) {
         const struct module_info *module = &all->modules.items[i];
         open_item(body);
-        put_module_id(body, "id", module);
+        put_address(body, "id", module->start);
         put_text(body, "name", path_base(module->path));
         put_text(body, "path", module->path);
         put_address(body, "addressRange", module->start);

@@ -12,7 +12,6 @@
 #include "report/text.h"
 
 #define SEPARATORS " \t\r\n\f\v,;"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 enum { WORD_SIZE_MAX = 4096 };
 
 struct job {
@@ -61,9 +60,10 @@ static void answer(struct job *job, uint64_t address) {
 // A word that is no address costs only itself.
 static void answer_words(struct job *job, char *text) {
     uint64_t address;
-    for (char *rest, *word = strtok_r(text, SEPARATORS, &rest); word;
+    char *rest;
+    for (const char *word = strtok_r(text, SEPARATORS, &rest); word;
          word = strtok_r(NULL, SEPARATORS, &rest)) {
-        if (starts_with(word, BYTE_ORDER_MARK) && !*(word += strlen(BYTE_ORDER_MARK)))
+        if (!*(word = skip_byte_order_mark(word)))
             continue;
         if (parse_address(word, &address)) {
             answer(job, address);

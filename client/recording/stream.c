@@ -1,12 +1,9 @@
 #include "client/recording/stream.h"
 
 #include <signal.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/io.h"
 #include "proto/request.h"
-#include "snapshot/connection.h"
 #include "snapshot/front/dispatcher.h"
 
 static void take_part(void *context, struct process *part) {
@@ -49,10 +46,7 @@ static void on_responses(void *context, struct bytes responses, bool is_last) {
 }
 
 static void record_here(struct stream *stream) {
-    // Each thread's files stay open between ticks.
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    raise_descriptor_limit(); // each thread's files stay open between ticks
     struct dispatcher *dispatcher = dispatcher_new(stream->events, false, DEFAULT_CACHE_LIMIT);
     stream->order = dispatcher_submit(dispatcher, &(struct caller){0}, &stream->selection->request,
                                       on_responses, stream);
@@ -65,13 +59,9 @@ static void on_daemon(evutil_socket_t socket, short what, void *context) {
     struct buffer *input = &stream->input;
     if (!(what & EV_READ))
         return end_with(stream, "the daemon has stopped answering");
-    vec_reserve(input, 64 * KIB);
-    ssize_t size = read(socket, input->items + input->count, input->capacity - input->count);
-    if (size <= 0)
+    if (read_some(socket, input, 64 * KIB) <= 0)
         return end_with(stream, "the daemon hung up before the recording was over");
-    input->count += (size_t)size;
-    size_t used = feed(stream, buffer_bytes(input));
-    memmove(input->items, input->items + used, input->count -= used);
+    buffer_drop(input, feed(stream, buffer_bytes(input)));
 }
 
 static void send_to_daemon(struct stream *stream, struct buffer *message) {

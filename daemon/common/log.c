@@ -1,8 +1,8 @@
 #include "daemon/common/log.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -14,9 +14,6 @@ enum { REFUSALS_PER_SECOND = 100 };
 static size_t lost;
 
 static void write_line(const char *format, va_list arguments) {
-    // Even when escaped, it stays within what a pipe takes at once.
-    char message[900];
-    vsnprintf(message, sizeof message, format, arguments);
     if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, 0) != 1) {
         lost++;
         return;
@@ -26,8 +23,9 @@ static void write_line(const char *format, va_list arguments) {
         buffer_format(&line, "stackpeekd: %zu lines were not logged\n", lost);
     lost = 0;
     buffer_text(&line, "stackpeekd: ");
-    escape_for_terminal(&line, message);
-    buffer_char(&line, '\n');
+    escape_message(&line, format, arguments);
+    line.count = MIN(line.count, PIPE_BUF); // a pipe that has room takes so much at once
+    *vec_last(&line) = '\n';
     write_all(STDERR_FILENO, line.items, line.count);
     vec_free(&line);
 }

@@ -9,7 +9,6 @@
 #include "base/io.h"
 
 #define FILE_SIZE_MAX (16 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reading {
     const struct ini_handlers *handlers;
@@ -105,8 +104,7 @@ bool ini_file_read(const char *path, const struct ini_handlers *handlers, struct
     struct buffer text = {0};
     bool ok = read_text(path, &text, error);
     if (ok) {
-        size_t skipped = starts_with(text.items, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-        struct reading reading = {handlers, text.items + skipped};
+        struct reading reading = {handlers, skip_byte_order_mark(text.items)};
         int first_bad = ini_parse_stream(next_line, &reading, take_pair, &reading);
         if (first_bad && first_bad != reading.failed_line)
             ok = fail(error, "%s:%d: expected KEY = VALUE or [SECTION]", path, first_bad);

@@ -67,10 +67,7 @@ static void drop(struct client *client) {
 // Sends the last response of a request. `error` may be NULL.
 static void conclude(struct client *client, uint64_t id, const struct error *error) {
     struct buffer out = {0};
-    if (error)
-        response_encode_error(id, 0, error, true, &out);
-    else
-        response_encode_done(id, &out);
+    response_encode_last(id, error, &out);
     bufferevent_write(client->stream, out.items, out.count);
     vec_free(&out);
 }
@@ -251,7 +248,7 @@ static void on_trouble(struct bufferevent *stream, short what, void *context) {
 // A new socket has room for so short a message.
 static void refuse(int socket, const struct error *error) {
     struct buffer out = {0};
-    response_encode_error(0, 0, error, true, &out);
+    response_encode_last(0, error, &out);
     socket_send(socket, &(struct iovec){out.items, out.count}, 1, NULL, 0);
     vec_free(&out);
     close_fd(&socket);

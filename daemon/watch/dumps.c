@@ -13,11 +13,12 @@
 
 #include "base/io.h"
 #include "proto/saved.h"
+#include "snapshot/front/child.h"
 
 #define PARTIAL_NAME ".partial" SAVED_ENDING
 // Only files with names like ours are counted or removed.
 #define OUR_NAMES "*-????????T??????Z-*-????????????????" SAVED_ENDING
-enum { BLOCK_SIZE = 4096, REPORT_FD = 3 };
+enum { BLOCK_SIZE = 4096 };
 
 struct saved_file {
     char name[NAME_MAX + 1];
@@ -102,23 +103,26 @@ static enum dump_result save_among(const struct saved_files *files, int director
                : DUMP_FAILED;
 }
 
-static _Noreturn void run_writer(const struct dump_settings *settings, const struct dump *dump,
-                                 int report) {
-    // These would otherwise be passed on to the daemon's event loop.
-    static const int handled[] = {SIGHUP, SIGINT, SIGTERM};
-    for (size_t i = 0; i < COUNT_OF(handled); i++)
-        signal(handled[i], SIG_IGN);
-    dup2(report, REPORT_FD);
-    closefrom(REPORT_FD + 1);
+struct task {
+    const struct dump_settings *settings;
+    const struct dump *dump;
+};
+
+static void run_writer(int report, const void *context) {
+    const struct task *task = context;
+    // It finishes its file, even if the daemon's whole group is told to end.
+    static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        signal(endings[i], SIG_IGN);
     struct dump_outcome outcome = {DUMP_FAILED};
-    int directory = dump_directory_open(settings->directory, &outcome.detail);
+    int directory = dump_directory_open(task->settings->directory, &outcome.detail);
     if (directory >= 0) {
         flock(directory, LOCK_EX); // against the writer of a daemon that has just been replaced
         struct saved_files files = list_files(directory);
-        outcome.result = save_among(&files, directory, settings, dump, &outcome.detail);
+        outcome.result = save_among(&files, directory, task->settings, task->dump, &outcome.detail);
         vec_free(&files);
     }
-    _exit(!write_all(REPORT_FD, &outcome, sizeof outcome));
+    write_all(report, &outcome, sizeof outcome);
 }
 
 struct dump_writer {
@@ -140,7 +144,7 @@ static void on_report(evutil_socket_t report, short what, void *context) {
     (void)what;
     struct dump_writer *writer = context;
     if (writer->child > 0 && read(report, &writer->outcome, sizeof writer->outcome) > 0)
-        return; // its end of the pipe closes as it exits
+        return; // its end of the socket closes as it exits
     if (writer->child > 0)
         waitpid(writer->child, NULL, 0);
     writer->finished(writer->context, &writer->outcome);
@@ -151,17 +155,15 @@ struct dump_writer *dump_save(struct event_base *events, const struct dump_setti
                               const struct dump *dump,
                               void (*finished)(void *context, const struct dump_outcome *outcome),
                               void *context) {
-    int ends[2] = {-1, -1};
-    pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
-    if (child == 0)
-        run_writer(settings, dump, ends[1]);
     struct dump_writer *writer = NEW(struct dump_writer);
-    *writer = (struct dump_writer){child, ends[0], NULL, {DUMP_FAILED}, finished, context};
-    error_set(&writer->outcome.detail, ERROR_OTHER,
-              child < 0 ? "cannot start a process to write it: %m" : "its writer died");
-    close_fd(&ends[1]);
-    writer->event = event_new(events, ends[0], EV_READ | EV_PERSIST, on_report, writer);
-    if (child < 0)
+    *writer = (struct dump_writer){.report = -1,
+                                   .outcome = {DUMP_FAILED, {ERROR_OTHER, "its writer died"}},
+                                   .finished = finished,
+                                   .context = context};
+    writer->child = child_start_trusted(run_writer, &(struct task){settings, dump}, &writer->report,
+                                        &writer->outcome.detail);
+    writer->event = event_new(events, writer->report, EV_READ | EV_PERSIST, on_report, writer);
+    if (writer->child < 0)
         event_active(writer->event, EV_READ, 0);
     else
         event_add(writer->event, NULL);

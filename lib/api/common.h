@@ -28,18 +28,18 @@ void guard_break(struct guarded_call *call);
 void guard_leave(struct guarded_call *call, bool has_failed, stackpeek_error *error);
 
 // Calls `function(…, struct error *)` under the guard. It gives zero on failure.
-#define GUARDED(guard, public_error, function, ...)                   \
-    ({                                                                \
-        struct guarded_call call_;                                    \
-        volatile __typeof__(function(__VA_ARGS__, NULL)) result_ = 0; \
-        if (guard_enter(&call_, guard)) {                             \
-            if (setjmp(call_.rescue))                                 \
-                guard_break(&call_);                                  \
-            else                                                      \
-                result_ = function(__VA_ARGS__, &call_.error);        \
-        }                                                             \
-        guard_leave(&call_, !result_, public_error);                  \
-        result_;                                                      \
+#define GUARDED(guard, public_error, function, ...)                                 \
+    ({                                                                              \
+        struct guarded_call call_;                                                  \
+        volatile __typeof__(function(__VA_ARGS__ __VA_OPT__(, ) NULL)) result_ = 0; \
+        if (guard_enter(&call_, guard)) {                                           \
+            if (setjmp(call_.rescue))                                               \
+                guard_break(&call_);                                                \
+            else                                                                    \
+                result_ = function(__VA_ARGS__ __VA_OPT__(, ) & call_.error);       \
+        }                                                                           \
+        guard_leave(&call_, !result_, public_error);                                \
+        result_;                                                                    \
     })
 
 // For a function that makes a new object.

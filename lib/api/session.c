@@ -13,15 +13,14 @@ static stackpeek_session *keep_if_linked(stackpeek_session *session) {
     return NULL;
 }
 
-static stackpeek_session *open_private(void *unused, struct error *error) {
-    (void)unused;
+static stackpeek_session *open_private(struct error *error) {
     stackpeek_session *session = NEW(stackpeek_session);
     session->link.socket = launch_server(&session->server, error);
     return keep_if_linked(session);
 }
 
 stackpeek_session *stackpeek_open(stackpeek_error *error) {
-    return GUARDED(NO_GUARD, error, open_private, NULL);
+    return GUARDED(NO_GUARD, error, open_private);
 }
 
 static stackpeek_session *connect_to_daemon(const char *path, struct error *error) {

@@ -29,6 +29,12 @@ static inline void buffer_char(struct buffer *buffer, char character) {
     vec_push(buffer, character);
 }
 
+// Removes the first `size` bytes.
+static inline void buffer_drop(struct buffer *buffer, size_t size) {
+    if (size)
+        memmove(buffer->items, buffer->items + size, buffer->count -= size);
+}
+
 static inline struct bytes buffer_bytes(const struct buffer *buffer) {
     return (struct bytes){(const uint8_t *)buffer->items, buffer->count};
 }

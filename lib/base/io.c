@@ -5,21 +5,26 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
+ssize_t read_some(int fd, struct buffer *out, size_t room) {
+    vec_reserve(out, room);
+    ssize_t size =
+        TEMP_FAILURE_RETRY(read(fd, out->items + out->count, out->capacity - out->count));
+    out->count += (size_t)MAX(size, 0);
+    return size;
+}
+
 bool read_to_end(int fd, struct buffer *out) {
-    for (;;) {
-        vec_reserve(out, 4 * KIB);
-        ssize_t size =
-            TEMP_FAILURE_RETRY(read(fd, out->items + out->count, out->capacity - out->count));
-        if (size <= 0)
-            return size == 0;
-        out->count += (size_t)size;
-    }
+    ssize_t size;
+    while ((size = read_some(fd, out, 4 * KIB)) > 0)
+        continue;
+    return size == 0;
 }
 
 bool read_file_at(int directory, const char *path, struct buffer *out) {
@@ -122,6 +127,14 @@ bool socket_receive(int socket, void *out, size_t size, struct passed_fds *passe
         }
     }
     return true;
+}
+
+size_t raise_descriptor_limit(void) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_max;
 }
 
 void close_fd(int *fd) {

@@ -7,6 +7,8 @@
 
 enum { PASSED_FDS_MAX = 16 };
 
+// Appends what one read yields, with room for at least `room` bytes. Returns as read does.
+ssize_t read_some(int fd, struct buffer *out, size_t room);
 // Appends all that `fd` yields from its present offset.
 bool read_to_end(int fd, struct buffer *out);
 bool read_file_at(int directory, const char *path, struct buffer *out);
@@ -29,6 +31,9 @@ struct passed_fds {
 // On failure errno is ETIMEDOUT at the deadline, and EPIPE if the peer has gone.
 bool socket_receive(int socket, void *out, size_t size, struct passed_fds *passed,
                     int64_t deadline);
+
+// Raises it as far as this process may, and returns it.
+size_t raise_descriptor_limit(void);
 
 // Does nothing for a negative descriptor, and leaves -1 behind.
 void close_fd(int *fd);

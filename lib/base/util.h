@@ -36,6 +36,12 @@ static inline bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+// Editors on Windows put one at the start of a file.
+static inline const char *skip_byte_order_mark(const char *text) {
+    static const char mark[] = "\xef\xbb\xbf";
+    return starts_with(text, mark) ? text + strlen(mark) : text;
+}
+
 static inline const char *path_base(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

@@ -44,10 +44,7 @@ static void take_request(struct front *front, struct arena *arena) {
         return;
     }
     front->message.count = 0;
-    if (ok)
-        response_encode_done(request.snapshot.id, &front->message);
-    else
-        response_encode_error(request.snapshot.id, 0, &error, true, &front->message);
+    response_encode_last(request.snapshot.id, ok ? NULL : &error, &front->message);
     send_responses(front, buffer_bytes(&front->message), true);
 }
 

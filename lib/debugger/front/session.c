@@ -150,10 +150,7 @@ static bool still_has(const struct session *session, const struct seat *seat, un
 // `error` is NULL for an answer that says only `done`.
 static void conclude(const struct errand *errand, const struct error *error) {
     struct buffer out = {0};
-    if (error)
-        response_encode_error(errand->id, 0, error, true, &out);
-    else
-        response_encode_done(errand->id, &out);
+    response_encode_last(errand->id, error, &out);
     errand->handle(errand->context, buffer_bytes(&out), true);
     vec_free(&out);
 }

@@ -1,22 +1,6 @@
 #include "debugger/space/given_stack.h"
 
-// Saved registers lie just below the return address, which is read first.
-enum { WINDOW_SIZE = 8 * KIB, LOOK_BEHIND = 256, SMALLEST_PAGE = 4096 };
-
-struct live_memory {
-    struct memory memory;
-    struct target *target;
-    uint8_t window[WINDOW_SIZE];
-};
-
-static bool read_live(struct memory *memory, uint64_t address, void *out, size_t size) {
-    struct live_memory *live = CONTAINER_OF(memory, struct live_memory, memory);
-    struct memory_read read = {address - MIN(address % SMALLEST_PAGE, LOOK_BEHIND), live->window,
-                               sizeof live->window};
-    live->target->read(live->target, &read, 1);
-    memory->window = (struct memory_range){read.address, {live->window, read.size}};
-    return range_holds(&memory->window, address, size) && memory_read(memory, address, out, size);
-}
+#include "snapshot/stacks/live_memory.h"
 
 bool survey_anew(struct process_view *view, struct error *error) {
     unwinder_forget_generated_code(&view->unwinder);
@@ -36,8 +20,8 @@ bool walk_given_stack(struct process_view *view, const struct registers *registe
                        arch->register_names[arch->pc], arch->pc, arch->register_names[arch->sp],
                        arch->sp);
     struct live_memory live;
-    live.memory = (struct memory){.read = read_live};
-    live.target = view->target;
+    struct memory no_copy = {0};
+    live_memory_init(&live, &no_copy, view->target, 0, UINT64_MAX);
     walk_stack(&view->unwinder, registers, memory ?: &live.memory, walk);
     bool is_doubtful = walk->met_unknown_code || walk->end == END_NO_UNWIND_INFO ||
                        (walk->end == END_UNREADABLE_STACK && !memory);

@@ -1,7 +1,6 @@
 #include "debugger/worker/desk_worker.h"
 
 #include <malloc.h>
-#include <unistd.h>
 
 #include "debugger/space/given_stack.h"
 #include "debugger/worker/answer.h"
@@ -214,10 +213,7 @@ static bool serve(struct desk_worker *worker, int front, const struct desk_job *
                      &(struct question){request.debugger, &request.snapshot, job->deadline,
                                         job->rights, NULL, &arena, &out, &error},
                      job->new_handle);
-    if (ok)
-        response_encode_done(request.snapshot.id, &out);
-    else
-        response_encode_error(request.snapshot.id, 0, &error, true, &out);
+    response_encode_last(request.snapshot.id, ok ? NULL : &error, &out);
     const bool *is_lost = worker->source.is_lost;
     struct desk_reply reply = {out.count, !ok, is_lost[CHANNEL_THREADS] || is_lost[CHANNEL_FILES]};
     ok = socket_send(front, (struct iovec[]){{&reply, sizeof reply}, {out.items, out.count}}, 2,
@@ -257,11 +253,8 @@ static bool receive_job(int front, struct buffer *input, struct desk_job *job) {
         if (input->count >= sizeof *job && memcpy(job, input->items, sizeof *job) &&
             input->count >= sizeof *job + job->size)
             return true;
-        vec_reserve(input, 64 * KIB);
-        ssize_t size = read(front, input->items + input->count, input->capacity - input->count);
-        if (size <= 0)
+        if (read_some(front, input, 64 * KIB) <= 0)
             return false;
-        input->count += (size_t)size;
     }
 }
 
@@ -281,8 +274,7 @@ void desk_worker_run(int front, const void *setup) {
         if (job.size &&
             !serve(&worker, front, &job, bytes_slice(buffer_bytes(&input), sizeof job, job.size)))
             break;
-        size_t size = sizeof job + job.size;
-        memmove(input.items, input.items + size, input.count -= size);
+        buffer_drop(&input, sizeof job + job.size);
     }
     vec_free(&input);
 }

@@ -87,7 +87,7 @@ static bool pass_on_part(struct job *job) {
     struct buffer *answer = &job->answer;
     job->setup.progressed(job->setup.context, bytes_slice(buffer_bytes(answer), 0, job->framed));
     size_t used = job->framed + FRAME_HEAD_SIZE + 1;
-    memmove(answer->items, answer->items + used, answer->count -= used);
+    buffer_drop(answer, used);
     job->framed = 0;
     job->setup.deadline = clock_now() + recording_patience(job->setup.request);
     return true;
