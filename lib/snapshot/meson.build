@@ -14,6 +14,7 @@ sources += files(
   'stacks/capture.c',
   'stacks/census.c',
   'stacks/copied_memory.c',
+  'stacks/foresight.c',
   'stacks/go_assemble.c',
   'stacks/go_capture.c',
   'stacks/go_threads.c',

@@ -90,7 +90,11 @@ struct look_plan {
     // Optional; called once. Under STOP_FREEZE, the threads stay stopped until it returns.
     void (*while_frozen)(void *context);
     void *context;
+    // Optional. A target with `expect_mappings` shows it each batch of copies before handling them.
+    void (*preview)(void *context, const struct thread_copy *copies, size_t count);
 };
+
+enum { EXPECTED_MAPPINGS_MAX = 64 };
 
 struct thread_stamp {
     pid_t tid;
@@ -140,6 +144,8 @@ struct target {
                     struct finding *findings, struct arena *arena);
     // The very file that is mapped there, whatever its path names by now; or -1.
     int (*open_mapping)(struct target *target, const struct mapping *mapping);
+    // Optional, and for a look's `preview`. Begins to open the mappings that start there.
+    void (*expect_mappings)(struct target *target, const uint64_t *addresses, size_t count);
     // Adds every regular file that `path` leads to. The caller closes them.
     void (*open_path)(struct target *target, enum path_scope scope, const char *path,
                       struct passed_fds *files);

@@ -12,7 +12,7 @@ struct capturer {
     bool is_for_one_job, is_recording;
     pid_t last_worker; // the one whose cache knows the process
     bool is_busy;
-    int64_t used_at;
+    int64_t used_at; // 0 until its first job is over
 };
 
 struct worker {

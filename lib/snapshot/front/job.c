@@ -177,12 +177,19 @@ struct job *job_start(const struct job_setup *setup) {
     own.names.count = 0;
     own.recording.duration = setup->duration;
     request_encode(&own, &job->unsent);
-    // An idle worker's socket is empty, so this cannot block. A failure shows when we read.
-    struct job_head head = {capturer->serial, setup->deadline,          setup->rights,
-                            setup->is_bare,   capturer->is_for_one_job, setup->is_optional};
+    struct job_head head = {.capturer_serial = capturer->serial,
+                            .deadline = setup->deadline,
+                            .rights = setup->rights,
+                            .is_bare = setup->is_bare,
+                            .is_first = !capturer->used_at,
+                            .is_last = capturer->is_for_one_job,
+                            .is_optional = setup->is_optional};
     struct worker *worker = setup->team.worker;
     for (size_t i = 0; i < RETIRED_MAX && worker->retired.count; i++)
         head.retired[i] = worker->retired.items[--worker->retired.count];
+    // These sockets are empty, so nothing here can block. A failure shows when we read.
+    if (head.is_first) // which gives it work while the worker gets ready
+        channel_send(capturer->channels[CHANNEL_THREADS], ASK_SURVEY, 0, NULL, 0);
     int socket = worker->socket;
     socket_send(socket, &(struct iovec){&head, sizeof head}, 1, capturer->channels, CHANNEL_COUNT);
     send_more(job, socket);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "snapshot/stacks/foresight.h"
 #include "snapshot/stacks/go_capture.h"
 
 // A freeze starts larger, since all would have to be redone.
@@ -14,6 +15,7 @@ struct capture {
     const struct request *request;
     struct walk walk;
     struct go_capture go;
+    struct foresight foresight;
     bool wants_survey;
     int resurveys;
     int looks; // those that are over
@@ -170,6 +172,11 @@ static void take_copy(void *context, const struct thread_copy *copy) {
     record->stamp = may_improve(record->trace.end) || record->needs_look ? 0 : copy->stamp;
 }
 
+static void preview(void *context, const struct thread_copy *copies, size_t count) {
+    struct capture *capture = context;
+    foresee_modules(&capture->foresight, &capture->view->space, copies, count);
+}
+
 static void while_frozen(void *context) {
     struct capture *capture = context;
     if (capture->go.runtimes.count)
@@ -195,11 +202,13 @@ static bool look_once(struct capture *capture) {
             record->stamp = 0;
         }
     struct look_plan plan = {capture->request->stop, capture->request->engine, take_copy,
-                             .context = capture};
+                             .context = capture, .preview = preview};
+    capture->foresight = (struct foresight){view->space.loaded.count};
     if (capture->request->stop == STOP_FREEZE && (capture->go.runtimes.count || view->keeper))
         plan.while_frozen = while_frozen;
     int64_t pause = view->target->look(view->target, looks.items, looks.count, &plan);
     capture->pause = MAX(capture->pause, pause);
+    foresight_free(&capture->foresight);
     vec_free(&looks);
     return true;
 }

@@ -150,6 +150,7 @@ static enum job_outcome run_job(struct worker *worker, int front, const struct j
                                 struct buffer *out) {
     struct watched *watched = watch(worker, job, request);
     remote_init(&watched->remote, *request->pids, channels, capture_deadline(job->deadline));
+    watched->remote.is_survey_asked = job->is_first;
     enum job_outcome outcome = JOB_CAPTURER_USABLE;
     if (request->recording.rate)
         outcome = record(watched, front, job, request, out);

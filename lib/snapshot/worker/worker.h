@@ -11,6 +11,7 @@ struct job_head {
     int64_t deadline;
     unsigned rights; // the answer is cut down to these
     bool is_bare;    // another worker died on this job, so read no symbols and no debug information
+    bool is_first;   // of its capturer, which has been asked for a survey already
     bool is_last;    // of its capturer
     bool is_optional; // nobody asked for this very process, so it is no error if it has gone
     uint64_t retired[RETIRED_MAX]; // capturers that are gone, whose views may go too; or 0

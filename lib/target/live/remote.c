@@ -15,14 +15,6 @@ static struct remote *remote_of(struct target *target) {
     return CONTAINER_OF(target, struct remote, target);
 }
 
-static bool ask(struct remote *remote, int channel, enum message_kind kind, uint64_t value,
-                const void *body, size_t size) {
-    if (!remote->is_lost[channel] &&
-        !channel_send(remote->channels[channel], kind, value, body, size))
-        remote->is_lost[channel] = true;
-    return !remote->is_lost[channel];
-}
-
 // The body goes to remote->answers[channel].
 static bool receive(struct remote *remote, int channel, struct message_head *head,
                     struct passed_fds *fds) {
@@ -32,6 +24,34 @@ static bool receive(struct remote *remote, int channel, struct message_head *hea
                          deadline))
         remote->is_lost[channel] = true;
     return !remote->is_lost[channel];
+}
+
+static int receive_file(struct remote *remote) {
+    struct message_head head;
+    struct passed_fds files = {0};
+    receive(remote, CHANNEL_FILES, &head, &files);
+    return files.count ? files.fds[0] : -1;
+}
+
+static void receive_early_files(struct remote *remote, size_t count) {
+    while (remote->early.answered < count)
+        remote->early.items[remote->early.answered++].fd = receive_file(remote);
+}
+
+static void drop_early_files(struct remote *remote) {
+    receive_early_files(remote, remote->early.count);
+    while (remote->early.count)
+        close_fd(&remote->early.items[--remote->early.count].fd);
+    remote->early.answered = 0;
+}
+
+static void ask(struct remote *remote, int channel, enum message_kind kind, uint64_t value,
+                const void *body, size_t size) {
+    if (channel == CHANNEL_FILES)
+        receive_early_files(remote, remote->early.count);
+    if (!remote->is_lost[channel] &&
+        !channel_send(remote->channels[channel], kind, value, body, size))
+        remote->is_lost[channel] = true;
 }
 
 static bool take_error(struct remote *remote, const struct message_head *head,
@@ -60,7 +80,9 @@ static bool survey(struct target *target, struct survey *survey, struct error *e
     struct remote *remote = remote_of(target);
     const struct buffer *answer = &remote->answers[CHANNEL_THREADS];
     struct message_head head;
-    ask(remote, CHANNEL_THREADS, ASK_SURVEY, 0, NULL, 0);
+    if (!remote->is_survey_asked)
+        ask(remote, CHANNEL_THREADS, ASK_SURVEY, 0, NULL, 0);
+    remote->is_survey_asked = false;
     if (!receive(remote, CHANNEL_THREADS, &head, NULL))
         return lost(remote, error);
     if (head.kind == ANSWER_ERROR)
@@ -104,11 +126,18 @@ struct looking {
 };
 
 static void hand_over(struct looking *looking, struct bytes body, size_t count) {
-    for (struct cursor cursor = cursor_at(body, 0); count--;) {
-        struct thread_copy copy = copy_unpack(&cursor);
-        map_put(&looking->delivered, (uint64_t)copy.thread.tid, true);
-        looking->plan->handle(looking->plan->context, &copy);
+    const struct look_plan *plan = looking->plan;
+    struct thread_copy *copies = NEW_ARRAY(struct thread_copy, count);
+    struct cursor cursor = cursor_at(body, 0);
+    for (size_t i = 0; i < count; i++)
+        copies[i] = copy_unpack(&cursor);
+    if (plan->preview)
+        plan->preview(plan->context, copies, count);
+    for (size_t i = 0; i < count; i++) {
+        map_put(&looking->delivered, (uint64_t)copies[i].thread.tid, true);
+        plan->handle(plan->context, &copies[i]);
     }
+    free(copies);
 }
 
 static void call_while_frozen(struct looking *looking) {
@@ -174,6 +203,7 @@ static int64_t look(struct target *target, const struct look *looks, size_t coun
     if (!run_look(remote, CHANNEL_THREADS, ASK_LOOK, looks, count, &looking))
         look_at_states(remote, looks, count, &looking);
     call_while_frozen(&looking);
+    drop_early_files(remote);
     map_free(&looking.delivered);
     return looking.pause;
 }
@@ -257,11 +287,32 @@ static void inquire(struct target *target, const struct inquiry *inquiries, size
 }
 
 static int open_mapping(struct target *target, const struct mapping *mapping) {
-    struct message_head head;
-    struct passed_fds files = {0};
-    ask(remote_of(target), CHANNEL_FILES, ASK_OPEN_MAPPING, mapping->start, NULL, 0);
-    receive(remote_of(target), CHANNEL_FILES, &head, &files);
-    return files.count ? files.fds[0] : -1;
+    struct remote *remote = remote_of(target);
+    for (size_t i = 0; i < remote->early.count; i++) {
+        struct early_file *early = &remote->early.items[i];
+        if (early->address != mapping->start)
+            continue;
+        receive_early_files(remote, i + 1);
+        int fd = early->fd;
+        *early = (struct early_file){0, -1};
+        return fd;
+    }
+    ask(remote, CHANNEL_FILES, ASK_OPEN_MAPPING, mapping->start, NULL, 0);
+    return receive_file(remote);
+}
+
+static void expect_mappings(struct target *target, const uint64_t *addresses, size_t count) {
+    struct remote *remote = remote_of(target);
+    struct message_head asks[EXPECTED_MAPPINGS_MAX];
+    drop_early_files(remote);
+    for (size_t i = 0; i < count; i++) {
+        asks[i] = (struct message_head){ASK_OPEN_MAPPING, addresses[i]};
+        remote->early.items[remote->early.count++].address = addresses[i];
+    }
+    if (count && !remote->is_lost[CHANNEL_FILES])
+        remote->is_lost[CHANNEL_FILES] =
+            !socket_send(remote->channels[CHANNEL_FILES],
+                         &(struct iovec){asks, count * sizeof *asks}, 1, NULL, 0);
 }
 
 static void open_path(struct target *target, enum path_scope scope, const char *path,
@@ -299,6 +350,7 @@ void remote_init(struct remote *remote, pid_t pid, const int channels[CHANNEL_CO
                                          .expect_many_reads = expect_many_reads,
                                          .inquire = inquire,
                                          .open_mapping = open_mapping,
+                                         .expect_mappings = expect_mappings,
                                          .open_path = open_path},
                               .memory = -1};
     memcpy(remote->channels, channels, sizeof remote->channels);

@@ -4,11 +4,22 @@
 #include "target/live/channel.h"
 #include "target/samples.h"
 
+// Mappings that were asked for ahead of need. The answers come in this order.
+struct early_files {
+    struct early_file {
+        uint64_t address; // 0 once it has been taken
+        int fd;
+    } items[EXPECTED_MAPPINGS_MAX];
+    size_t count, answered;
+};
+
 struct remote {
     struct target target;
     int channels[CHANNEL_COUNT];
     bool is_lost[CHANNEL_COUNT]; // it timed out or closed, and the capturer must be replaced
     struct buffer answers[CHANNEL_COUNT];
+    struct early_files early;
+    bool is_survey_asked;     // by the front, for the first call of `survey`
     int memory;               // the process's own, once many reads are expected; or -1
     struct error error;       // why a look was refused, if it has a message
     bool has_new_credentials; // as of the last error; only another capturer may read it then

@@ -119,6 +119,8 @@ static void read_chunk(void *context, size_t chunk, size_t lane) {
             settle(job, subject);
             parcel_add(&parcel, subject);
         }
+        if (chunk == 0 && i == 0) // the worker can load its modules while the others are read
+            parcel_send(&parcel);
     }
     parcel_send(&parcel);
 }
