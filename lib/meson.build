@@ -16,6 +16,7 @@ subdir('unwind')
 subdir('symbolize')
 subdir('explain')
 subdir('report')
+subdir('inspect')
 subdir('snapshot')
 subdir('debugger')
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/snapshot.h"
-#include "report/style.h"
+#include "report/common/pen.h"
 
 enum verdict {
     VERDICT_OK,

@@ -1,9 +1,9 @@
 // stackpeek inspect: a file's functions, inline trees and unwind rules.
 #include "client/common/cli.h"
 #include "client/files/opened_file.h"
-#include "report/inspect_cfi.h"
-#include "report/inspect_go.h"
-#include "report/inspect_windows.h"
+#include "inspect/cfi.h"
+#include "inspect/go.h"
+#include "inspect/windows.h"
 
 static void inspect_file(struct opened_file *file, struct inspection *inspection) {
     switch (file->kind) {

@@ -8,8 +8,8 @@
 #include "client/common/debuginfod.h"
 #include "client/files/opened_file.h"
 #include "pe/file.h"
-#include "report/json.h"
-#include "report/text.h"
+#include "report/json/addresses.h"
+#include "report/text/frames.h"
 
 #define SEPARATORS " \t\r\n\f\v,;"
 enum { WORD_SIZE_MAX = 4096 };

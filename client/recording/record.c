@@ -6,7 +6,7 @@
 #include "client/common/output_file.h"
 #include "client/recording/started.h"
 #include "client/recording/stream.h"
-#include "report/summary.h"
+#include "report/profile/title.h"
 
 #define PROGRESS_EVERY (250 * MILLISECOND)
 

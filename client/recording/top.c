@@ -5,6 +5,7 @@
 #include "client/recording/screen.h"
 #include "client/recording/stream.h"
 #include "client/recording/top_rows.h"
+#include "report/profile/title.h"
 
 #define REFRESH_EVERY (500 * MILLISECOND)
 // Parts come from each process on its own, and are drawn together.

@@ -1,7 +1,5 @@
 #include "client/recording/top_rows.h"
 
-#include "report/call_tree.h"
-
 enum { CHAIN_SIZE_MAX = 400 };
 
 // The index after the last row that is shown.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/common/cli.h"
-#include "report/summary.h"
+#include "report/profile/ranking.h"
 
 struct top_table {
     bool shows_threads, only_running;

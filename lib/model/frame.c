@@ -16,27 +16,30 @@ const char *frame_kind_name(enum frame_kind kind) {
     return names[kind];
 }
 
+#define EARLY(name) name, "[ends early: " name "]"
+
 static const struct {
-    const char *name, *explanation;
+    const char *name, *frame_name, *explanation;
 } ends[END_COUNT] = {
-    [END_COMPLETE] = {"complete", "the outermost frame was reached"},
-    [END_NO_UNWIND_INFO] = {"no_unwind_info",
+    [END_COMPLETE] = {"complete", NULL, "the outermost frame was reached"},
+    [END_NO_UNWIND_INFO] = {EARLY("no_unwind_info"),
                             "this code has no unwind information and no usable frame pointer"},
-    [END_BAD_UNWIND_INFO] = {"bad_unwind_info", "this code's unwind information is damaged"},
-    [END_NEEDS_REGISTERS] = {"needs_registers",
+    [END_BAD_UNWIND_INFO] = {EARLY("bad_unwind_info"), "this code's unwind information is damaged"},
+    [END_NEEDS_REGISTERS] = {EARLY("needs_registers"),
                              "the next frame needs more registers; run as root, or use --stop "
                              "always, which can end the wait with EINTR"},
-    [END_UNREADABLE_STACK] = {"unreadable_stack", "the next frame's memory could not be read"},
-    [END_CORRUPT_STACK] = {"corrupt_stack",
+    [END_UNREADABLE_STACK] = {EARLY("unreadable_stack"),
+                              "the next frame's memory could not be read"},
+    [END_CORRUPT_STACK] = {EARLY("corrupt_stack"),
                            "the stack is corrupt: it loops, or returns to no code"},
-    [END_FRAME_LIMIT] = {"frame_limit", "the stack is deeper than the limit of frames"},
-    [END_RUNNING] = {"running", "it kept running and was not stopped"},
-    [END_NEEDS_STOP] = {"needs_stop",
+    [END_FRAME_LIMIT] = {EARLY("frame_limit"), "the stack is deeper than the limit of frames"},
+    [END_RUNNING] = {EARLY("running"), "it kept running and was not stopped"},
+    [END_NEEDS_STOP] = {EARLY("needs_stop"),
                         "only a stop can read it without CAP_DAC_READ_SEARCH; try --stop always"},
-    [END_TRACED] = {"traced", "reading it needs ptrace, and another tracer holds it"},
-    [END_EXITED] = {"exited", "it has exited"},
-    [END_TIMEOUT] = {"timeout", "it could not be read before the timeout"},
-    [END_KERNEL_ONLY] = {"kernel_only", "it runs only in the kernel and has no user stack"},
+    [END_TRACED] = {EARLY("traced"), "reading it needs ptrace, and another tracer holds it"},
+    [END_EXITED] = {EARLY("exited"), "it has exited"},
+    [END_TIMEOUT] = {EARLY("timeout"), "it could not be read before the timeout"},
+    [END_KERNEL_ONLY] = {EARLY("kernel_only"), "it runs only in the kernel and has no user stack"},
 };
 
 const char *stack_end_name(enum stack_end end) {
@@ -45,4 +48,8 @@ const char *stack_end_name(enum stack_end end) {
 
 const char *stack_end_explanation(enum stack_end end) {
     return ends[end].explanation;
+}
+
+const char *early_end_name(enum stack_end end) {
+    return ends[end].frame_name;
 }

@@ -86,3 +86,6 @@ const char *frame_kind_name(enum frame_kind kind); // NULL for native code
 const char *stack_end_name(enum stack_end end);
 // A phrase for people.
 const char *stack_end_explanation(enum stack_end end);
+
+// The frame that stands in a profile for the missing outer part of a stack; NULL if it is complete.
+const char *early_end_name(enum stack_end end);

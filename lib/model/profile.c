@@ -148,8 +148,7 @@ static void add_goroutines(struct merge *merge, const struct stack *stack, uint3
     struct profile_labels labels = {0};
     const struct goroutine *all = merge->process->goroutines.items + stack->first_goroutine;
     for (size_t i = 0; i < stack->goroutine_count; i++) {
-        const struct goroutine_traits *traits =
-            &merge->process->goroutine_traits.items[all[i].traits];
+        const struct goroutine_traits *traits = goroutine_traits_of(merge->process, &all[i]);
         if (!i || all[i].traits != all[i - 1].traits)
             labels = (struct profile_labels){
                 .state = string_of(profile, goroutine_state_name(traits->state)),

@@ -85,6 +85,11 @@ struct process {
     struct arena arena;
 };
 
+static inline const struct goroutine_traits *
+goroutine_traits_of(const struct process *process, const struct goroutine *goroutine) {
+    return &process->goroutine_traits.items[goroutine->traits];
+}
+
 // Goroutines' wait addresses are then mere numbers.
 static inline bool process_hides_addresses(const struct process *process) {
     return process->locations.count && process->locations.items->hides_address;

@@ -2,13 +2,13 @@
 
 #include <strings.h>
 
-#include "report/flamegraph.h"
-#include "report/folded.h"
-#include "report/json.h"
-#include "report/json_profile.h"
-#include "report/pprof.h"
-#include "report/summary.h"
-#include "report/text.h"
+#include "report/json/profile.h"
+#include "report/json/snapshot.h"
+#include "report/profile/flamegraph.h"
+#include "report/profile/folded.h"
+#include "report/profile/pprof.h"
+#include "report/text/profile.h"
+#include "report/text/snapshot.h"
 
 const char *const format_names[] = {"text", "json", "folded", "pprof", "flamegraph", NULL};
 
@@ -51,7 +51,7 @@ void report_profile(const struct profile *profile, enum format format, struct ou
     case FORMAT_FLAMEGRAPH:
         return report_flamegraph(profile, output);
     default:
-        return report_summary(profile, output);
+        return report_profile_text(profile, output);
     }
 }
 

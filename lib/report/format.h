@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/profile.h"
-#include "report/output.h"
+#include "report/common/output.h"
 
 enum format {
     FORMAT_UNSET,

@@ -19,7 +19,7 @@ HARNESSES = sorted(source.stem for source in HERE.glob("*.c"))
 PARSERS = ["lib/base/*.c", "lib/model/*.c", "lib/elf/*.c", "lib/cfi/*.c", "lib/dwarf/*.c",
            "lib/go/*.c", "lib/pe/*.c", "lib/pdb/*.c", "lib/demangle/msvc.c", "proto/*.c",
            "lib/symbolize/perf_map.c", "lib/target/target.c", "lib/target/live/kernel/procfs.c",
-           "lib/report/*.c"]
+           "lib/report/**/*.c"]
 CLANG = ["clang", "-std=gnu11", "-O1", "-gline-tables-only", "-D_GNU_SOURCE",
          "-fsanitize=address,undefined,fuzzer-no-link", "-fno-sanitize-recover=all"]
 LIBRARIES = ["-ldw", "-lelf", "-ldeflate", "-lzstd", "-llzma", "-lprotobuf-c"]

@@ -22,6 +22,7 @@ def test_includes_point_one_way():
 
 @pytest.mark.parametrize("folder, order", [
     ("lib/target/live", ["kernel", "threads", "inquiries", "recording", ""]),
+    ("lib/report", ["common", "profile", "json", "text", ""]),
     ("lib/snapshot", ["stacks", "worker", "front", ""]),
     ("lib/debugger", ["space", "worker", "front", "caller", ""]),
     ("daemon", ["common", "config", "socket", "watch", "http", ""]),

@@ -5,7 +5,7 @@
 
 #include "base/escape.h"
 #include "base/intern.h"
-#include "report/fold.h"
+#include "report/text/fold.h"
 
 TEST(a_map_agrees_with_an_array) {
     enum { KEYS = 3000 };

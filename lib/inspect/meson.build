@@ -1,0 +1,6 @@
+sources += files(
+  'cfi.c',
+  'go.c',
+  'inspection.c',
+  'windows.c',
+)

@@ -1,7 +1,0 @@
-// A recording as JSON.
-#pragma once
-
-#include "model/profile.h"
-#include "report/output.h"
-
-void report_profile_json(const struct profile *profile, struct output *output);

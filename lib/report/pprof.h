@@ -1,7 +1,0 @@
-// pprof's format: a gzipped protocol buffer.
-#pragma once
-
-#include "model/profile.h"
-#include "report/output.h"
-
-void report_pprof(const struct profile *profile, struct output *output);
