@@ -56,10 +56,9 @@ static struct process *take_anew(struct adapter *adapter, struct held *held, str
     hang_up(adapter);
     if (!adapter->daemons.count || adapter->paths.core)
         return take_privately(adapter, held, error);
-    adapter->link.socket = link_connect(&adapter->daemons, error);
-    struct process *process = adapter->link.socket < 0
-                                  ? NULL
-                                  : held_take(held, &adapter->request, &adapter->paths, error);
+    struct process *process = link_connect(&adapter->link, &adapter->daemons, error)
+                                  ? held_take(held, &adapter->request, &adapter->paths, error)
+                                  : NULL;
     if (adapter->daemons.is_named)
         return process;
     // A grant without memory would show no variables, where our own rights might.

@@ -26,7 +26,7 @@ stackpeek_session *stackpeek_open(stackpeek_error *error) {
 static stackpeek_session *connect_to_daemon(const char *path, struct error *error) {
     stackpeek_session *session = NEW(stackpeek_session);
     struct daemon_choices daemons = daemon_choices(path);
-    session->link.socket = link_connect(&daemons, error);
+    link_connect(&session->link, &daemons, error);
     return keep_if_linked(session);
 }
 

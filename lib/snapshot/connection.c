@@ -7,7 +7,6 @@
 
 #include "base/io.h"
 #include "proto/request.h"
-#include "proto/response.h"
 
 char *default_socket_path(bool is_for_root) {
     const char *directory = is_for_root ? "/run/stackpeek" : getenv("XDG_RUNTIME_DIR");
@@ -65,42 +64,43 @@ int daemon_connect(const char *path, bool must_be_trusted, int64_t timeout, stru
     return fd;
 }
 
-static bool receive_answer(int fd, const char *path, int64_t deadline, struct snapshot *snapshot,
-                           struct error *error) {
-    struct response_decoder decoder = {snapshot};
-    struct buffer body = {0};
-    bool ok = true;
-    while (ok && !decoder.is_done) {
-        if (!frame_receive(fd, RESPONSE_SIZE_MAX, &body, deadline))
-            ok = fail(error, "the daemon at %s %s", path,
-                      errno == ETIMEDOUT ? "did not answer in time"
-                      : errno == EPIPE   ? "hung up before it had answered"
-                                         : "does not speak stackpeek's protocol");
-        else if (!response_decode(&decoder, buffer_bytes(&body)))
-            ok = fail(error, "the daemon at %s sent a malformed answer", path);
+const char *daemon_exchange(int fd, struct buffer *message, int64_t deadline,
+                            struct response_decoder *decoder) {
+    // A daemon that refuses us may hang up first. Its reason is there to read all the same.
+    socket_send(fd, &(struct iovec){message->items, message->count}, 1, NULL, 0);
+    while (!decoder->is_done) {
+        if (!frame_receive(fd, RESPONSE_SIZE_MAX, message, deadline))
+            return errno == ETIMEDOUT ? "did not answer in time"
+                   : errno == EPIPE   ? "hung up before it had answered"
+                                      : "does not speak stackpeek's protocol";
+        if (!response_decode(decoder, buffer_bytes(message)))
+            return "sent a malformed answer";
     }
-    vec_free(&body);
+    return NULL;
+}
+
+static bool ask(int fd, const char *path, const struct request *request, int64_t deadline,
+                struct snapshot *snapshot, struct error *error) {
+    struct response_decoder decoder = {snapshot};
+    struct buffer message = {0};
+    request_encode(request, &message);
+    const char *problem = daemon_exchange(fd, &message, deadline, &decoder);
+    vec_free(&message);
     response_decoder_free(&decoder);
+    if (problem)
+        return fail(error, "the daemon at %s %s", path, problem);
     const struct failure *refusal = snapshot->failures.count ? snapshot->failures.items : NULL;
-    if (ok && refusal && !refusal->pid && refusal->error.code != ERROR_NO_PROCESS)
+    if (refusal && !refusal->pid && refusal->error.code != ERROR_NO_PROCESS)
         return fail_as(error, refusal->error.code, "the daemon at %s refused: %s", path,
                        refusal->error.message);
-    return ok;
+    return true;
 }
 
 bool daemon_snapshot(const char *path, bool must_be_trusted, const struct request *request,
                      struct snapshot *snapshot, struct error *error) {
     int64_t deadline = clock_now() + request->timeout + DAEMON_PATIENCE;
     int fd = daemon_connect(path, must_be_trusted, request->timeout, error);
-    bool ok = fd >= 0;
-    if (ok) {
-        struct buffer message = {0};
-        request_encode(request, &message);
-        // A daemon that refuses us may hang up first. Its reason is there to read all the same.
-        socket_send(fd, &(struct iovec){message.items, message.count}, 1, NULL, 0);
-        vec_free(&message);
-        ok = receive_answer(fd, path, deadline, snapshot, error);
-    }
+    bool ok = fd >= 0 && ask(fd, path, request, deadline, snapshot, error);
     close_fd(&fd);
     if (!ok)
         snapshot_free(snapshot);

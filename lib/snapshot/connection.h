@@ -4,7 +4,7 @@
 #include <sys/un.h>
 
 #include "model/request.h"
-#include "model/snapshot.h"
+#include "proto/response.h"
 
 #define SOCKET_VARIABLE "STACKPEEK_SOCKET"
 // The daemon answers within a second of the deadline, whatever its target does.
@@ -29,6 +29,10 @@ bool socket_address(const char *path, struct sockaddr_un *address, struct error 
 
 // A socket, or -1. With `must_be_trusted`, the listener must be root or the calling user.
 int daemon_connect(const char *path, bool must_be_trusted, int64_t timeout, struct error *error);
+
+// Sends `message`, which then holds each response in turn. NULL, or what the daemon did wrong.
+const char *daemon_exchange(int fd, struct buffer *message, int64_t deadline,
+                            struct response_decoder *decoder);
 
 // Fills an empty `snapshot`. False if the daemon cannot be reached or will not serve us.
 bool daemon_snapshot(const char *path, bool must_be_trusted, const struct request *request,

@@ -267,10 +267,11 @@ def test_goroutines(adapter, go, start, stackpeek):
     assert dap.evaluate(dap.frame("main.wait", listed[1]), "line") == "{0}"
 
 
-def test_malformed_input(stackpeek):
-    def framed(*bodies):
-        return "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
+def framed(*bodies):
+    return "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
 
+
+def test_malformed_input(stackpeek):
     output = stackpeek("dap", input=framed(
         "{", "[]", '{"type":"request","command":"x\\"","seq":7,"arguments":3}',
         '{"type":"request","command":"threads","seq":8}')).stdout
@@ -281,3 +282,15 @@ def test_malformed_input(stackpeek):
                          ("A: b\r\n\r\n", "no Content-Length"), ("x" * 9000, "not the Debug"),
                          (framed("{}")[:-1], "in the middle of a message")]:
         assert reason in stackpeek("dap", input=text, status=1).stderr
+
+
+def test_a_users_daemon_serves_when_roots_refuses(stackpeek, start_daemon, crowd, scratch):
+    (scratch / "run/stackpeek").mkdir(parents=True)
+    roots = start_daemon(socket=scratch / "run/stackpeek/stackpeek.sock")
+    own = start_daemon(socket=scratch / "stackpeek.sock", user=USER)
+    client = stackpeek.under("unshare", "-m", "sh", "-c", 'mount --bind "$0" /run && exec "$@"',
+                             scratch / "run", "env", f"XDG_RUNTIME_DIR={scratch}").as_user(USER)
+    body = json.dumps({"seq": 1, "type": "request", "command": "attach",
+                       "arguments": {"pid": crowd(1, user=USER).pid}})
+    answer = client("dap", input=framed(body)).stdout
+    assert '"success":true' in answer and "refused" in roots.log() and "allowed" in own.log()

@@ -1,30 +1,11 @@
 #include "debugger/caller/link.h"
 
-#include <errno.h>
-
 #include "base/io.h"
 #include "proto/request.h"
-#include "proto/response.h"
-
-int link_connect(const struct daemon_choices *daemons, struct error *error) {
-    int socket = -1;
-    for (size_t i = 0; i < daemons->count && socket < 0; i++)
-        socket = daemon_connect(daemons->paths[i], !daemons->is_named, DEFAULT_TIMEOUT, error);
-    return socket;
-}
 
 void link_close(struct link *link) {
     close_fd(&link->socket);
     vec_free(&link->message);
-}
-
-// What is left of an answer would pass for the next one, so the link is of no more use.
-static bool give_up(struct link *link, int cause, struct error *error) {
-    close_fd(&link->socket);
-    if (cause == ETIMEDOUT)
-        return fail_as(error, ERROR_TIMEOUT, "the server did not answer in time");
-    return fail(error, cause == EPIPE ? "the server hung up before it had answered"
-                                      : "the server sent a malformed answer");
 }
 
 // Sends the link's message, and gathers the responses.
@@ -33,14 +14,11 @@ static bool exchange(struct link *link, int64_t timeout, struct response_decoder
     if (link->socket < 0)
         return fail(error, "the connection to the server was lost earlier");
     int64_t deadline = clock_now() + timeout + DAEMON_PATIENCE;
-    // A daemon that refuses us may hang up first. Its reason is there to read all the same.
-    socket_send(link->socket, &(struct iovec){link->message.items, link->message.count}, 1, NULL,
-                0);
-    while (!decoder->is_done) {
-        if (!frame_receive(link->socket, RESPONSE_SIZE_MAX, &link->message, deadline))
-            return give_up(link, errno, error);
-        if (!response_decode(decoder, buffer_bytes(&link->message)))
-            return give_up(link, EBADMSG, error);
+    const char *problem = daemon_exchange(link->socket, &link->message, deadline, decoder);
+    if (problem) {
+        close_fd(&link->socket); // what is left of this answer would pass for the next
+        return fail_as(error, clock_now() >= deadline ? ERROR_TIMEOUT : ERROR_OTHER,
+                       "the server %s", problem);
     }
     if (decoder->snapshot->failures.count)
         *error = decoder->snapshot->failures.items->error;
@@ -59,6 +37,28 @@ static bool converse(struct link *link, int64_t timeout, struct process **proces
     response_decoder_free(&decoder);
     snapshot_free(&snapshot);
     return ok;
+}
+
+// Cancelling what was never asked gets an empty answer, unless the connection is refused.
+static bool is_admitted(struct link *link, struct error *error) {
+    link->message.count = 0;
+    link->last_id++;
+    request_encode_finish(link->last_id, link->last_id, &link->message);
+    return converse(link, DEFAULT_TIMEOUT, NULL, NULL, NULL, error);
+}
+
+bool link_connect(struct link *link, const struct daemon_choices *daemons, struct error *error) {
+    struct error later;
+    for (size_t i = 0; i < daemons->count; i++) {
+        link->socket =
+            daemon_connect(daemons->paths[i], !daemons->is_named, DEFAULT_TIMEOUT, error);
+        if (link->socket >= 0 && (daemons->is_named || is_admitted(link, error)))
+            return true;
+        if (link->socket >= 0)
+            error = &later; // a refusal says more than the next daemon's absence
+        link_close(link);
+    }
+    return false;
 }
 
 struct process *link_snapshot(struct link *link, struct request *request, struct error *error) {

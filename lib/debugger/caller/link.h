@@ -7,15 +7,15 @@
 #include "proto/debugger.h"
 #include "snapshot/connection.h"
 
-// Zero it, then set `socket`.
+// Zero it, then connect it or set `socket`.
 struct link {
     int socket;
     uint64_t last_id;
     struct buffer message;
 };
 
-// A socket to the first that listens, or -1.
-int link_connect(const struct daemon_choices *daemons, struct error *error);
+// To the first that serves us. There must be at least one choice.
+bool link_connect(struct link *link, const struct daemon_choices *daemons, struct error *error);
 void link_close(struct link *link);
 
 // Of the request's one process; NULL on failure.
