@@ -12,4 +12,5 @@ sources += files(
   'worker/retained.c',
   'worker/retained_answer.c',
   'worker/variables_answer.c',
+  'worker/vigil.c',
 )

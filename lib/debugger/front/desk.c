@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 
+#include "debugger/worker/vigil.h"
 #include "proto/framing.h"
 
 // A worker answers by the deadline even when its target is stuck. After this much more it is
@@ -18,7 +19,8 @@ struct desk {
     void *context;
     pid_t worker, source;
     int socket;
-    struct event *readable, *writable, *overdue;
+    struct event *readable, *writable, *overdue, *vigil;
+    int64_t vigil_end;
     struct buffer unsent, answer;
     size_t sent;
     bool is_asked, has_lost_source;
@@ -62,6 +64,20 @@ static void on_overdue(evutil_socket_t socket, short what, void *desk) {
     give_up(desk);
 }
 
+// A timer that is due keeps the event loop from sleeping.
+static void on_vigil(evutil_socket_t socket, short what, void *context) {
+    (void)socket, (void)what;
+    struct desk *desk = context;
+    if (vigil_goes_on(desk->vigil_end))
+        event_add(desk->vigil, &(struct timeval){0});
+}
+
+// For the worker's answer, and after that for the caller's next request.
+static void stay_awake(struct desk *desk) {
+    desk->vigil_end = vigil_begin();
+    event_add(desk->vigil, &(struct timeval){0});
+}
+
 // A failure shows when we read.
 static void on_writable(evutil_socket_t socket, short what, void *context) {
     (void)what;
@@ -100,6 +116,7 @@ static void on_readable(evutil_socket_t socket, short what, void *context) {
     desk->is_asked = false;
     desk->has_lost_source |= reply.has_lost_source;
     event_del(desk->overdue);
+    stay_awake(desk);
     desk->handle(desk->context, desk, &reply,
                  bytes_slice(buffer_bytes(&whole), sizeof reply, reply.size));
     vec_free(&whole);
@@ -126,6 +143,7 @@ struct desk *desk_open(const struct desk_setup *setup, struct error *error) {
         event_new(setup->events, desk->socket, EV_READ | EV_PERSIST, on_readable, desk);
     desk->writable = event_new(setup->events, desk->socket, EV_WRITE, on_writable, desk);
     desk->overdue = evtimer_new(setup->events, on_overdue, desk);
+    desk->vigil = evtimer_new(setup->events, on_vigil, desk);
     event_add(desk->readable, NULL);
     return desk;
 }
@@ -136,6 +154,7 @@ void desk_close(struct desk *desk) {
     event_free(desk->readable);
     event_free(desk->writable);
     event_free(desk->overdue);
+    event_free(desk->vigil);
     close_fd(&desk->socket);
     vec_free(&desk->unsent);
     vec_free(&desk->answer);
@@ -150,6 +169,7 @@ void desk_send(struct desk *desk, struct desk_job job, struct bytes request) {
         struct timeval left = timeval_of(job.deadline + OVERTIME - clock_now());
         event_add(desk->overdue, &left);
         desk->is_asked = true;
+        stay_awake(desk);
     }
     on_writable(desk->socket, EV_WRITE, desk);
 }

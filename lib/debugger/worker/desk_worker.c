@@ -1,9 +1,11 @@
 #include "debugger/worker/desk_worker.h"
 
 #include <malloc.h>
+#include <poll.h>
 
 #include "debugger/space/given_stack.h"
 #include "debugger/worker/answer.h"
+#include "debugger/worker/vigil.h"
 #include "dwarf/sections.h"
 #include "proto/request.h"
 #include "proto/response.h"
@@ -247,7 +249,13 @@ static void tidy(struct desk_worker *worker, const struct desk_job *job) {
         malloc_trim(0);
 }
 
-// Reads until `input` starts with a whole job. That takes one system call as a rule.
+static void keep_vigil(int front) {
+    for (int64_t end = vigil_begin(); vigil_goes_on(end);)
+        if (ppoll(&(struct pollfd){front, POLLIN}, 1, &(struct timespec){0}, NULL))
+            return;
+}
+
+// Reads until `input` starts with a whole job.
 static bool receive_job(int front, struct buffer *input, struct desk_job *job) {
     for (;;) {
         if (input->count >= sizeof *job && memcpy(job, input->items, sizeof *job) &&
@@ -275,6 +283,7 @@ void desk_worker_run(int front, const void *setup) {
             !serve(&worker, front, &job, bytes_slice(buffer_bytes(&input), sizeof job, job.size)))
             break;
         buffer_drop(&input, sizeof job + job.size);
+        keep_vigil(front);
     }
     vec_free(&input);
 }

@@ -67,6 +67,7 @@ static bool filter_calls(void) {
         SCMP_SYS(rseq),
         SCMP_SYS(rt_sigprocmask),
         SCMP_SYS(sched_getaffinity),
+        SCMP_SYS(sched_yield),
         SCMP_SYS(clock_gettime),
         SCMP_SYS(clock_nanosleep),
         SCMP_SYS(restart_syscall),
@@ -76,7 +77,6 @@ static bool filter_calls(void) {
         SCMP_SYS(gettid),
         SCMP_SYS(getpid),
         SCMP_SYS(sigaltstack),
-        SCMP_SYS(sched_yield),
         SCMP_SYS(prlimit64),
 #endif
     };
