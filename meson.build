@@ -24,11 +24,23 @@ if has_bpf
 endif
 shared_deps = [dependency('threads'), cc.find_library('dl'), cc.find_library('iberty')]
 program_deps = shared_deps
+archives = {}
+foreach name : get_option('link_archives') ? library_names : []
+  archive = cc.find_library(name, static: true, required: false)
+  archives += archive.found() ? {name: archive} : {}
+endforeach
+# The archives of some versions of elfutils, such as Debian 13's, lack functions that they call.
+elfutils = []
+foreach name : ['dw', 'elf', 'zstd', 'z']
+  elfutils += archives.get(name, cc.find_library(name))
+endforeach
+elfutils_links = cc.links(
+  '#include <elfutils/libdw.h>\nint main(void) { return !dwarf_begin(0, DWARF_C_READ); }',
+  dependencies: elfutils + shared_deps, name: 'elfutils')
 foreach name : library_names
   shared = cc.find_library(name)
-  archive = cc.find_library(name, static: true, required: false)
   shared_deps += shared
-  program_deps += get_option('link_archives') and archive.found() ? archive : shared
+  program_deps += elfutils_links or name not in ['dw', 'elf'] ? archives.get(name, shared) : shared
 endforeach
 
 includes = include_directories('.', 'lib')
