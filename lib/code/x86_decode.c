@@ -14,8 +14,8 @@ static bool is_loaded;
 // Linking Zydis would add its relocations to every start, and most snapshots decode nothing.
 static void load_once(void) {
     char name[32];
-    snprintf(name, sizeof name, "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-             ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    snprintf(name, sizeof name, "libZydis.so.%u.%u", (unsigned)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+             (unsigned)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
     void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
     if (!library)
         return;
