@@ -167,7 +167,7 @@ static void look_into_wait(const struct watched *watched, struct watched_thread 
     for (size_t i = 0; i < HARMLESS_PLACES && still->place; i++)
         may_be_lock &= thread->harmless_places[i] != still->place;
     still->verdict = may_be_lock ? VERDICT_SUSPECT : VERDICT_HARMLESS;
-    if (is_held(still->state))
+    if (is_held(still->state) || strstr(channel, "freezer")) // as by `docker pause`
         thread->deadlock.doubted_since = 0;
     else if (!may_be_lock)
         thread->deadlock = (struct deadlock_part){0};

@@ -81,18 +81,21 @@ def test_one_dump_for_each_problem(stackpeek, start_daemon, program, idle, start
     monitor.wait_for("service_deadlocks", 1)
 
 
-def test_a_deadlock_outlasts_a_stop(start_daemon, program, start, scratch):
+def test_a_deadlock_outlasts_a_stop_and_a_freeze(cgroup, start_daemon, program, start, scratch):
     target = start(program, "cycle")
+    start(*cgroup("paused"), program, "cycle")
+    freezer = cgroup.top / "paused/cgroup.freeze"
     monitor = Monitor(start_daemon, scratch, f"[service s]\ntarget_executable = {program}")
-    monitor.wait_for("service_stuck_threads", 2, reason="deadlock")
+    monitor.wait_for("service_stuck_threads", 4, reason="deadlock")
     target.send_signal(signal.SIGSTOP)
-    monitor.wait_for("service_threads", 4, state="stopped")
-    monitor.wait_rounds(2)
-    assert monitor.metric("service_deadlocks") == 1
+    freezer.write_text("1")
+    monitor.wait_rounds(4)
+    assert monitor.metric("service_deadlocks") == 2
     snapshots = monitor.metric("service_snapshots_total")
     target.send_signal(signal.SIGCONT)
-    wait_until(lambda: monitor.metric("service_snapshots_total") > snapshots)
-    assert monitor.metric("service_deadlocks") == 1 == monitor.metric("service_problems_total")
+    freezer.write_text("0")
+    wait_until(lambda: monitor.metric("service_snapshots_total") >= snapshots + 2)
+    assert monitor.metric("service_deadlocks") == 2 == monitor.metric("service_problems_total")
 
 
 def test_a_healthy_service_costs_no_dumps(start_daemon, program, idle, start, scratch):
