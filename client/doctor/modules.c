@@ -1,10 +1,11 @@
+#include "client/doctor/modules.h"
+
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/io.h"
-#include "client/doctor/doctor.h"
 
 #define DPKG_QUERY "/usr/bin/dpkg-query"
 

@@ -283,7 +283,8 @@ void desk_worker_run(int front, const void *setup) {
             !serve(&worker, front, &job, bytes_slice(buffer_bytes(&input), sizeof job, job.size)))
             break;
         buffer_drop(&input, sizeof job + job.size);
-        keep_vigil(front);
+        if (!input.count)
+            keep_vigil(front);
     }
     vec_free(&input);
 }

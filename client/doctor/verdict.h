@@ -1,7 +1,6 @@
-// What the parts of `stackpeek doctor` share.
+// The lines that `stackpeek doctor` prints.
 #pragma once
 
-#include "model/snapshot.h"
 #include "report/common/pen.h"
 
 enum verdict {
@@ -14,6 +13,3 @@ enum verdict {
 // One line, with anything that a target put into it made harmless.
 void say(const struct pen *pen, enum verdict verdict, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-// What each module lacks, and where to get it.
-void check_modules(const struct pen *pen, const struct process *process);

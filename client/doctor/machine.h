@@ -1,0 +1,6 @@
+// What the kernel lets this user do: permissions, Yama, perf and BPF.
+#pragma once
+
+#include "client/doctor/verdict.h"
+
+void check_machine(const struct pen *pen);
