@@ -68,6 +68,7 @@ static bool filter_calls(void) {
         SCMP_SYS(rt_sigprocmask),
         SCMP_SYS(sched_getaffinity),
         SCMP_SYS(sched_yield),
+        SCMP_SYS(sysinfo), // or else qsort takes memory to be short, and may take quadratic time
         SCMP_SYS(clock_gettime),
         SCMP_SYS(clock_nanosleep),
         SCMP_SYS(restart_syscall),
