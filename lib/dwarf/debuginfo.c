@@ -119,7 +119,7 @@ size_t debuginfo_size(const struct debuginfo *info) {
 static void read_functions(struct debuginfo *info, struct unit *unit, Dwarf_Die *die) {
     unit->has_functions = true;
     unit->functions.bounds = info->bounds;
-    function_table_read(&unit->functions, die);
+    function_table_read(&unit->functions, unit->split.dwarf ? &unit->split : &info->reader, die);
     info->table_bytes += function_table_size(&unit->functions);
 }
 

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "dwarf/scan.h"
+
 bool add_die_ranges(struct code_ranges *ranges, struct code_bounds bounds, Dwarf_Die *die,
                     uint64_t base, uint64_t owner) {
     bool has_any = false;
@@ -19,33 +21,31 @@ static void add_scope(struct function_table *table, struct code_ranges *ranges, 
         vec_push(&table->scopes, {*die});
 }
 
-static bool may_hold_functions(int tag) {
-    return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
-           tag == DW_TAG_lexical_block || tag == DW_TAG_class_type ||
-           tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+struct reading {
+    struct function_table *table;
+    Dwarf_CU *unit;
+};
+
+static void add_function(void *context, const uint8_t *at, uint64_t start, uint64_t end) {
+    const struct reading *reading = context;
+    struct function_table *table = reading->table;
+    Dwarf_Die die = {.addr = (void *)at, .cu = reading->unit};
+    if (!end)
+        add_scope(table, &table->functions, &die);
+    else if (add_kept_range(&table->functions, table->bounds, start, end, table->scopes.count))
+        vec_push(&table->scopes, {die});
 }
 
-// Types matter only inside functions, where gcc defines lambdas and the methods of local classes,
-// and in Rust, where every method is defined in its type.
-static void index_functions(struct function_table *table, Dwarf_Die *parent, bool enters_types,
-                            int depth) {
-    Dwarf_Die die;
-    if (depth == NESTING_MAX || dwarf_child(parent, &die))
+void function_table_read(struct function_table *table, const struct die_reader *reader,
+                         Dwarf_Die *unit) {
+    struct unit_format format;
+    Dwarf_Off first = dwarf_dieoffset(unit), end, abbreviations;
+    if (dwarf_next_unit(reader->dwarf, first - dwarf_cuoffset(unit), &end, NULL, &format.version,
+                        &abbreviations, &format.address_size, &format.offset_size, NULL, NULL))
         return;
-    do {
-        int tag = dwarf_tag(&die);
-        bool is_function = tag == DW_TAG_subprogram;
-        if (!may_hold_functions(tag))
-            continue;
-        if (is_function)
-            add_scope(table, &table->functions, &die);
-        if (enters_types || is_function || tag == DW_TAG_namespace || tag == DW_TAG_module)
-            index_functions(table, &die, enters_types || is_function, depth + 1);
-    } while (dwarf_siblingof(&die, &die) == 0);
-}
-
-void function_table_read(struct function_table *table, Dwarf_Die *unit) {
-    index_functions(table, unit, die_number(unit, DW_AT_language, 0) == DW_LANG_Rust, 0);
+    scan_functions(format, bytes_slice(reader->abbreviations, abbreviations, UINT64_MAX),
+                   bytes_slice(reader->dies, first, end - first), add_function,
+                   &(struct reading){table, unit->cu});
     code_ranges_sort(&table->functions);
 }
 

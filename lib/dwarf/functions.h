@@ -24,7 +24,8 @@ struct function_table {
     struct code_ranges functions, calls; // their owners index the scopes
 };
 
-void function_table_read(struct function_table *table, Dwarf_Die *unit);
+void function_table_read(struct function_table *table, const struct die_reader *reader,
+                         Dwarf_Die *unit);
 void function_table_free(struct function_table *table);
 size_t function_table_size(const struct function_table *table);
 

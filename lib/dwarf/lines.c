@@ -3,13 +3,15 @@
 #include <ctype.h>
 #include <dwarf.h>
 
+#include "dwarf/form.h"
+
 struct line_program {
     struct line_table *table;
     const struct bytes *parts;
     struct code_bounds bounds;
     struct cursor cursor;
-    uint16_t version;
-    uint8_t offset_size, instruction_size, line_range, opcode_base;
+    struct unit_format format;
+    uint8_t instruction_size, line_range, opcode_base;
     int8_t line_base;
     struct bytes operand_counts;
     VEC(const char *) directories;
@@ -25,32 +27,16 @@ struct field {
 
 static struct field read_field(struct line_program *program, uint64_t form) {
     struct cursor *cursor = &program->cursor;
-    switch (form) {
-    case DW_FORM_string:
+    if (form == DW_FORM_string)
         return (struct field){cursor_string(cursor)};
-    case DW_FORM_strp:
-    case DW_FORM_line_strp:
-        return (struct field){
-            bytes_string(program->parts[form == DW_FORM_strp ? DEBUG_STR : DEBUG_LINE_STR],
-                         cursor_unsigned(cursor, program->offset_size))};
-    case DW_FORM_udata:
-        return (struct field){.number = cursor_uleb(cursor)};
-    case DW_FORM_data1:
-        return (struct field){.number = cursor_u8(cursor)};
-    case DW_FORM_data2:
-        return (struct field){.number = cursor_u16(cursor)};
-    case DW_FORM_data4:
-        return (struct field){.number = cursor_u32(cursor)};
-    case DW_FORM_data8:
-        return (struct field){.number = cursor_u64(cursor)};
-    case DW_FORM_data16:
-    case DW_FORM_block:
-        cursor_bytes(cursor, form == DW_FORM_block ? cursor_uleb(cursor) : 16);
-        return (struct field){0};
-    default:
+    // A field of no size would let a list go on without end.
+    if (!form_size(program->format, form))
         cursor_fail(cursor);
-        return (struct field){0};
-    }
+    uint64_t number = form_read(cursor, program->format, form);
+    if (form != DW_FORM_strp && form != DW_FORM_line_strp)
+        return (struct field){.number = number};
+    return (struct field){
+        bytes_string(program->parts[form == DW_FORM_strp ? DEBUG_STR : DEBUG_LINE_STR], number)};
 }
 
 static void add_file(struct line_program *program, const char *name, uint64_t directory) {
@@ -104,26 +90,27 @@ static void read_plain_lists(struct line_program *program) {
 static bool read_header(struct line_program *program) {
     struct cursor *cursor = &program->cursor;
     uint64_t length = cursor_u32(cursor);
-    program->offset_size = length == UINT32_MAX ? 8 : 4;
+    program->format.offset_size = length == UINT32_MAX ? 8 : 4;
     if (length == UINT32_MAX)
         length = cursor_u64(cursor);
     *cursor = cursor_at(cursor_bytes(cursor, length), 0);
-    program->version = cursor_u16(cursor);
-    if (program->version < 2 || program->version > 5)
+    program->format.version = cursor_u16(cursor);
+    if (program->format.version < 2 || program->format.version > 5)
         return false;
-    if (program->version == 5)
+    if (program->format.version == 5)
         cursor_u16(cursor); // the sizes of an address and a segment selector
-    uint64_t header_size = cursor_unsigned(cursor, program->offset_size);
+    uint64_t header_size = cursor_unsigned(cursor, program->format.offset_size);
     struct cursor opcodes = *cursor;
     cursor_bytes(&opcodes, header_size);
     program->instruction_size = cursor_u8(cursor);
-    cursor_bytes(cursor, program->version >= 4 ? 2 : 1); // operations an instruction, is_stmt
+    cursor_bytes(cursor,
+                 program->format.version >= 4 ? 2 : 1); // operations an instruction, is_stmt
     program->line_base = (int8_t)cursor_u8(cursor);
     program->line_range = cursor_u8(cursor);
     program->opcode_base = cursor_u8(cursor);
     program->operand_counts = cursor_bytes(cursor, program->opcode_base - 1U);
     bool is_sound = !cursor->failed && program->line_range;
-    if (program->version == 5) {
+    if (program->format.version == 5) {
         read_described_list(program, false);
         read_described_list(program, true);
     } else {

@@ -58,7 +58,9 @@ static void point_at(Elf_Scn *section, struct bytes bytes) {
 
 bool die_reader_open(struct die_reader *reader, const struct bytes parts[DEBUG_PART_COUNT]) {
     elf_version(EV_CURRENT);
-    *reader = (struct die_reader){.shell = make_shell(parts)};
+    *reader = (struct die_reader){.shell = make_shell(parts),
+                                  .dies = parts[DEBUG_INFO],
+                                  .abbreviations = parts[DEBUG_ABBREV]};
     reader->elf = elf_memory((char *)reader->shell, sizeof *reader->shell);
     for (size_t part = 0; part < SHOWN_PARTS; part++) {
         bool is_text = part == DEBUG_STR || part == DEBUG_LINE_STR;

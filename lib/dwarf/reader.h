@@ -11,6 +11,7 @@ struct die_reader {
     Dwarf *dwarf;
     Elf *elf;
     struct shell *shell;
+    struct bytes dies, abbreviations;
 };
 
 // The bytes must outlive the reader.

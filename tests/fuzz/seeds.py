@@ -45,6 +45,10 @@ def dwarf(work, _):
         yield section(small_library(work, "nest.c", "-ffunction-sections", *flags), ".debug_line")
     run("clang", "-D_GNU_SOURCE", "-gdwarf-5", "-gsplit-dwarf", "-c", TARGETS / "nest.c", cwd=work)
     yield section(work / "nest.o", ".debug_line")
+    library = small_library(work, "nest.c", "-gdwarf-5")
+    abbreviations = section(library, ".debug_abbrev")
+    dies = section(library, ".debug_info")[12:]  # without the unit's header
+    yield len(abbreviations).to_bytes(2, "little") + abbreviations + dies
     run("llvm-dwp", "nest.dwo", "-o", "nest.dwp", cwd=work)
     yield section(work / "nest.dwp", ".debug_cu_index")
 
