@@ -1,5 +1,8 @@
 #include "base/arena.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "base/alloc.h"
 #include "base/util.h"
 
@@ -43,6 +46,18 @@ void *arena_copy(struct arena *arena, const void *data, size_t size) {
 
 const char *arena_text(struct arena *arena, const char *text) {
     return text ? arena_copy(arena, text, strlen(text)) : NULL;
+}
+
+const char *arena_format(struct arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = take(arena, size);
+    va_start(arguments, format);
+    vsnprintf(text, size + 1, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void arena_free(struct arena *arena) {

@@ -16,6 +16,9 @@ void *arena_copy(struct arena *arena, const void *data, size_t size)
     __attribute__((returns_nonnull));
 // A copy of `text`; NULL stays NULL.
 const char *arena_text(struct arena *arena, const char *text);
+const char *arena_format(struct arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3), returns_nonnull));
+
 // Leaves the arena empty and usable.
 void arena_free(struct arena *arena);
 

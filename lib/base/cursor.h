@@ -21,9 +21,21 @@ static inline struct bytes bytes_slice(struct bytes bytes, uint64_t offset, uint
     return (struct bytes){bytes.data + offset, MIN(size, bytes.size - offset)};
 }
 
+static inline struct bytes bytes_from(struct bytes bytes, uint64_t offset) {
+    return bytes_slice(bytes, offset, UINT64_MAX);
+}
+
+static inline bool bytes_are(struct bytes bytes, const char *text) {
+    return bytes_equal(bytes, (struct bytes){(const uint8_t *)text, strlen(text)});
+}
+
+static inline bool bytes_start_with(struct bytes bytes, const char *text) {
+    return bytes_are(bytes_slice(bytes, 0, strlen(text)), text);
+}
+
 // The zero-terminated string at `offset`, or NULL if it is not wholly inside.
 static inline const char *bytes_string(struct bytes bytes, uint64_t offset) {
-    struct bytes rest = bytes_slice(bytes, offset, UINT64_MAX);
+    struct bytes rest = bytes_from(bytes, offset);
     return rest.size && memchr(rest.data, 0, rest.size) ? (const char *)rest.data : NULL;
 }
 
@@ -70,13 +82,25 @@ static inline struct bytes cursor_rest(struct cursor *cursor) {
     return cursor_bytes(cursor, cursor_left(cursor));
 }
 
+// Leaves `out` as it is on failure.
+static inline bool cursor_copy(struct cursor *cursor, void *out, size_t size) {
+    struct bytes taken = cursor_bytes(cursor, size);
+    if (taken.data)
+        memcpy(out, taken.data, size);
+    return !cursor->failed;
+}
+
 // An unsigned number of 1 to 8 bytes.
 static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size) {
     uint64_t value = 0;
-    struct bytes taken = cursor_bytes(cursor, size);
-    if (taken.data)
-        memcpy(&value, taken.data, size);
+    cursor_copy(cursor, &value, size);
     return value;
+}
+
+// The same at `offset`; 0 if it is outside.
+static inline uint64_t bytes_number(struct bytes bytes, uint64_t offset, size_t size) {
+    struct cursor cursor = cursor_at(bytes, offset);
+    return cursor_unsigned(&cursor, size);
 }
 
 static inline int64_t cursor_signed(struct cursor *cursor, size_t size) {

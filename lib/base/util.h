@@ -47,21 +47,21 @@ static inline const char *path_base(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-// How many of `count` items, sorted by their uint64_t member `field`, have it at or below `key`.
-// The item that may cover an address is the one before that index.
-#define COUNT_UP_TO(items, count, field, key)                                        \
-    count_up_to((const char *)(items), offsetof(__typeof__(*(items)), field), count, \
-                sizeof *(items), key)
+// By bisection, how many indexes below `count` satisfy `condition`, which is an expression of
+// `index` that holds up to some point and not after it.
+#define COUNT_WHILE(index, count, condition)          \
+    ({                                                \
+        size_t low_ = 0;                              \
+        for (size_t high_ = (count); low_ < high_;) { \
+            size_t index = low_ + (high_ - low_) / 2; \
+            if (condition)                            \
+                low_ = index + 1;                     \
+            else                                      \
+                high_ = index;                        \
+        }                                             \
+        low_;                                         \
+    })
 
-static inline size_t count_up_to(const char *items, size_t offset, size_t count, size_t stride,
-                                 uint64_t key) {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)(items + middle * stride + offset) <= key)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
+// How many of `count` items, sorted by their member `field`, have it at or below `key`. The item
+// that may cover an address is the one before that index.
+#define COUNT_UP_TO(items, count, field, key) COUNT_WHILE(at_, count, (items)[at_].field <= (key))

@@ -117,15 +117,9 @@ static bool find_in_index(struct cfi_table *table, uint64_t address, struct fde 
 }
 
 static bool find_in_pairs(struct cfi_table *table, uint64_t address, struct fde *fde) {
-    size_t low = 0, high = table->pairs.size / PAIR_SIZE;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (pair_member(table, middle, 0) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || !fde_at(table, pair_member(table, low - 1, 1) - table->section.address, fde))
+    size_t below =
+        COUNT_WHILE(i, table->pairs.size / PAIR_SIZE, pair_member(table, i, 0) <= address);
+    if (!below || !fde_at(table, pair_member(table, below - 1, 1) - table->section.address, fde))
         return false;
     // An FDE of length zero may hide the real one for the same address, and lld lists it alone.
     return fde->start != fde->end || find_in_index(table, address, fde);

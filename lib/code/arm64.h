@@ -2,8 +2,7 @@
 #pragma once
 
 #include "code/instruction.h"
-
-enum { ARM64_FP = 29, ARM64_LR, ARM64_SP, ARM64_PC };
+#include "model/arch_arm64.h"
 
 // 0, which is no instruction, outside the code.
 uint32_t arm64_word_at(const struct image *image, uint64_t address);

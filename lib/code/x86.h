@@ -2,8 +2,7 @@
 #pragma once
 
 #include "code/instruction.h"
-
-enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
+#include "model/arch_x86_64.h"
 
 bool x86_load(void);
 void x86_decode(const struct image *image, uint64_t address, struct instruction *instruction);

@@ -3,10 +3,6 @@
 #include <ar.h>
 #include <stdlib.h>
 
-static bool begins_with(struct bytes bytes, const char *text) {
-    return bytes.size >= strlen(text) && memcmp(bytes.data, text, strlen(text)) == 0;
-}
-
 // The first line names the system and then the architecture. 0 for one that is not known.
 static uint8_t quantum_of(struct bytes contents) {
     static const struct {
@@ -23,12 +19,12 @@ static uint8_t quantum_of(struct bytes contents) {
 // Lines of text come first, the last of which is an exclamation mark.
 static bool find_object(struct bytes contents, struct go_member *member) {
     static const char header_end[] = "\n!\n\0go1";
-    if (!begins_with(contents, "go object "))
+    if (!bytes_start_with(contents, "go object "))
         return false;
     const uint8_t *end = memmem(contents.data, contents.size, header_end, sizeof header_end - 1);
     size_t offset = end ? (size_t)(end - contents.data) + strlen(header_end) : contents.size;
     member->quantum = quantum_of(contents);
-    member->object = bytes_slice(contents, offset, UINT64_MAX);
+    member->object = bytes_from(contents, offset);
     return true;
 }
 
@@ -49,7 +45,7 @@ static struct bytes read_member(struct cursor *cursor, struct go_member *member)
 
 bool go_member_next(struct cursor *cursor, struct go_member *member) {
     *member = (struct go_member){0};
-    if (!begins_with(cursor->bytes, ARMAG))
+    if (!bytes_start_with(cursor->bytes, ARMAG))
         return find_object(cursor_rest(cursor), member);
     if (!cursor->offset)
         cursor_bytes(cursor, SARMAG);

@@ -72,8 +72,8 @@ static unsigned read_version(struct go_binary *binary) {
 }
 
 static bool is_full_slice(struct bytes bytes, uint64_t offset, size_t word) {
-    uint64_t length = go_number(bytes, offset + word, word);
-    return length && length <= UINT32_MAX && length == go_number(bytes, offset + 2 * word, word);
+    uint64_t length = bytes_number(bytes, offset + word, word);
+    return length && length <= UINT32_MAX && length == bytes_number(bytes, offset + 2 * word, word);
 }
 
 // `moduledata` starts with the table's address. That begins a run of slices in the first format,
@@ -112,7 +112,7 @@ static bool read_module(struct go_binary *binary, uint64_t module) {
     uint64_t slice = module + layout->text_sections * word;
     struct bytes list = go_data_slice(data, slice, TEXT_SECTION_WORDS * word);
     for (uint64_t at = 0; at < list.size; at += TEXT_SECTION_WORDS * word)
-        if (go_data_pointer(data, sections + at + 2 * word) != text + go_number(list, at, word))
+        if (go_data_pointer(data, sections + at + 2 * word) != text + bytes_number(list, at, word))
             return false;
     if (!list.size)
         return false;

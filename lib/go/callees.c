@@ -33,8 +33,7 @@ static void find_described(struct recovery *recovery) {
     size_t prefix_size = strlen("go:info."), extra = prefix_size + strlen(suffix);
     for (size_t i = 0; i < recovery->unit->symbols.size / GO_SYMBOL_SIZE; i++) {
         struct bytes name = go_unit_name(recovery->unit, i);
-        if (name.size > extra &&
-            go_bytes_are(bytes_slice(name, name.size - strlen(suffix), UINT64_MAX), suffix))
+        if (name.size > extra && bytes_are(bytes_from(name, name.size - strlen(suffix)), suffix))
             intern(&recovery->described, name.data + prefix_size, name.size - extra);
     }
 }
@@ -50,12 +49,11 @@ static bool could_start(const struct recovery *recovery, size_t index, struct by
         return false;
     struct bytes package = package_of(recovery->unit, recovery->unnamed.items[index]);
     return package.size && bytes_equal(bytes_slice(text, 0, package.size), package) &&
-           go_number(text, package.size, 1) == '.';
+           bytes_number(text, package.size, 1) == '.';
 }
 
 static bool is_type(struct bytes text) {
-    struct bytes prefix = bytes_slice(text, 0, strlen("type:"));
-    return go_bytes_are(prefix, "type:") || go_bytes_are(prefix, "type.");
+    return bytes_start_with(text, "type:") || bytes_start_with(text, "type.");
 }
 
 // The size of the next name, if it starts `text`. It ends where something else could start. Of
@@ -67,7 +65,7 @@ static size_t name_size(const struct recovery *recovery, struct bytes text, bool
         return 0;
     size_t least = package_of(recovery->unit, recovery->unnamed.items[index]).size + 2;
     for (size_t size = least; size <= MIN(text.size, NAME_SIZE_MAX); size++) {
-        struct bytes rest = bytes_slice(text, size, UINT64_MAX);
+        struct bytes rest = bytes_from(text, size);
         if (rest.size && !is_type(rest) && !could_start(recovery, index + 1, rest))
             continue;
         if (intern_has(&recovery->described, text.data, size))
@@ -86,7 +84,7 @@ static bool split(struct recovery *recovery, struct bytes text) {
             vec_push(&recovery->found, bytes_slice(text, 0, size));
         else if (!is_in_type)
             return false;
-        text = bytes_slice(text, size ?: 1, UINT64_MAX);
+        text = bytes_from(text, size ?: 1);
     }
     return true;
 }
@@ -125,7 +123,7 @@ void go_name_callees(const struct go_unit *unit, const uint64_t *references, siz
                      struct map *names, struct arena *arena) {
     struct bytes foreign = unit->foreign_names;
     for (size_t at = 0; at < foreign.size; at += GO_FOREIGN_NAME_SIZE)
-        map_put_pointer(names, go_number(foreign, at, GO_REFERENCE_SIZE),
+        map_put_pointer(names, bytes_number(foreign, at, GO_REFERENCE_SIZE),
                         copy(arena, go_unit_string(unit, foreign, at + GO_REFERENCE_SIZE)));
 
     struct recovery recovery = {.unit = unit};
@@ -137,10 +135,9 @@ void go_name_callees(const struct go_unit *unit, const uint64_t *references, siz
             map_put_pointer(names, reference, copy(arena, go_unit_name(unit, symbol)));
             continue;
         }
-        char *number =
-            alloc_format("%s.#%" PRIu64, copy(arena, package_of(unit, reference)), reference >> 32);
-        map_put_pointer(names, reference, arena_text(arena, number));
-        free(number);
+        map_put_pointer(names, reference,
+                        arena_format(arena, "%s.#%" PRIu64,
+                                     copy(arena, package_of(unit, reference)), reference >> 32));
         vec_push(&recovery.unnamed, reference);
     }
     if (recovery.unnamed.count)

@@ -9,17 +9,10 @@ enum { INLINE_DEPTH_MAX = 256 };
 
 enum go_found go_function_at(const struct go_code *code, uint64_t address,
                              struct go_function *function) {
-    size_t low = 0, high = code->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (code->entry(code, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low)
+    size_t below = COUNT_WHILE(i, code->count, code->entry(code, i) <= address);
+    if (!below)
         return GO_NOT_FOUND;
-    if (!code->function(code, low - 1, function))
+    if (!code->function(code, below - 1, function))
         return GO_DAMAGED;
     bool is_inside = address - function->entry < function->size;
     return is_inside && function->frame_sizes.size ? GO_FOUND : GO_NOT_FOUND;

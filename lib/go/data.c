@@ -5,7 +5,7 @@ void go_data_free(struct go_data *data) {
 }
 
 uint64_t go_data_number(const struct go_data *data, uint64_t address, size_t size) {
-    return go_number(image_bytes_at(data->image, address), 0, size);
+    return bytes_number(image_bytes_at(data->image, address), 0, size);
 }
 
 struct bytes go_data_bytes(const struct go_data *data, uint64_t address, uint64_t size) {
@@ -40,7 +40,7 @@ static void find_unwritten(struct go_data *data) {
         uint64_t value = cursor_u64(&cursor);
         // A relative relocation names symbol 0, whose value is 0.
         uint64_t symbol = ELF64_R_SYM(info) * sizeof(Elf64_Sym);
-        value += go_number(symbols, symbol + offsetof(Elf64_Sym, st_value), 8);
+        value += bytes_number(symbols, symbol + offsetof(Elf64_Sym, st_value), 8);
         if (value && !go_data_number(data, address, data->word))
             map_put(&data->unwritten, address, value);
     }

@@ -14,12 +14,6 @@ struct go_data {
 
 void go_data_free(struct go_data *data);
 
-// The number of `size` bytes at `offset`; 0 if it is outside.
-static inline uint64_t go_number(struct bytes bytes, uint64_t offset, size_t size) {
-    struct cursor cursor = cursor_at(bytes, offset);
-    return cursor_unsigned(&cursor, size);
-}
-
 // These give 0 or nothing for what is not in the file.
 uint64_t go_data_number(const struct go_data *data, uint64_t address, size_t size);
 struct bytes go_data_bytes(const struct go_data *data, uint64_t address, uint64_t size);
@@ -27,7 +21,3 @@ struct bytes go_data_bytes(const struct go_data *data, uint64_t address, uint64_
 uint64_t go_data_pointer(struct go_data *data, uint64_t address);
 // The contents of the string or slice whose header is at `address`.
 struct bytes go_data_slice(struct go_data *data, uint64_t address, size_t item_size);
-
-static inline bool go_bytes_are(struct bytes bytes, const char *text) {
-    return bytes_equal(bytes, (struct bytes){(const uint8_t *)text, strlen(text)});
-}

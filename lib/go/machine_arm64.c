@@ -1,10 +1,10 @@
 #include "go/machine.h"
+#include "model/arch_arm64.h"
 
-enum { X19 = 19, X28 = 28, FP, LR, SP, PC };
 enum { WORD = 8, INSTRUCTION = 4, STACK_ALIGNMENT = 16 };
 
 static uint32_t instruction_at(struct bytes code, uint64_t offset) {
-    return (uint32_t)go_number(code, offset, INSTRUCTION);
+    return (uint32_t)bytes_number(code, offset, INSTRUCTION);
 }
 
 static uint64_t call_target(struct bytes code, uint64_t address) {
@@ -47,26 +47,26 @@ static void describe(const struct go_layout *layout, uint8_t base, uint32_t size
     // A signal handler that injects a call first pushes the link register.
     bool is_injected = rule->role == GO_ROLE_INJECTED;
     go_row_start(row, &arch_arm64, base, size + (is_injected ? STACK_ALIGNMENT : 0));
-    row->return_register = is_injected ? PC : LR;
+    row->return_register = is_injected ? ARM64_PC : ARM64_LR;
     if (size)
         go_row_save(row, row->return_register, 0);
     else if (is_injected)
-        row->registers[PC] = (struct cfi_rule){RULE_REGISTER, LR};
+        row->registers[ARM64_PC] = (struct cfi_rule){RULE_REGISTER, ARM64_LR};
     if (is_injected)
-        go_row_save(row, LR, size);
+        go_row_save(row, ARM64_LR, size);
     rule->fp_offset = -WORD;
     rule->g_offset = 0;
     rule->depth_offset = WORD;
     if (rule->role == GO_ROLE_CALLBACK_BODY && size)
-        go_row_save(row, FP, rule->fp_offset);
+        go_row_save(row, ARM64_FP, rule->fp_offset);
     if (rule->role == GO_ROLE_CALLBACK_BODY && !size)
-        row->registers[FP].kind = RULE_SAME_VALUE;
+        row->registers[ARM64_FP].kind = RULE_SAME_VALUE;
     if (rule->role == GO_ROLE_FROM_C) {
         int64_t record = (layout->since >= 19 ? 22 : 14) * WORD;
         for (size_t i = X19; i <= X28; i++)
             go_row_save(row, i, WORD * (int64_t)(4 + i - X19));
-        go_row_save(row, FP, record);
-        go_row_save(row, LR, record + WORD);
+        go_row_save(row, ARM64_FP, record);
+        go_row_save(row, ARM64_LR, record + WORD);
     }
 }
 

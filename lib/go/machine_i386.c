@@ -1,6 +1,6 @@
 #include "go/machine.h"
+#include "model/arch_i386.h"
 
-enum { EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI, EIP };
 enum { WORD = 4, CALL_SIZE = 5 };
 enum { CONTEXT_REGISTERS = 160 }; // from sp, once a handler has returned
 
@@ -10,7 +10,7 @@ static void find_addresses(struct bytes code, uint64_t address,
                            void (*found)(void *context, uint64_t address), void *context) {
     uint64_t anchor = 0;
     for (size_t at = 0; at + WORD <= code.size; at++) {
-        uint64_t value = go_number(code, at, WORD);
+        uint64_t value = bytes_number(code, at, WORD);
         found(context, value);
         found(context, (uint32_t)(anchor + value));
         // The routine that it calls is far away, and the call's last byte is then 0 or 0xff.

@@ -1,13 +1,13 @@
 #include "go/machine.h"
+#include "model/arch_x86_64.h"
 
-enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
 enum { WORD = 8, CALL_OPCODE = 0xe8, CALL_SIZE = 5 };
 enum { CONTEXT_REGISTERS = 40 }; // where they are in the kernel's ucontext
 // In Go 1.8 crosscall2 makes a frame that the table does not show.
 enum { OLD_CROSSCALL_SIZE = 0x58, OLD_CROSSCALL_RBP = 0x20 };
 
 static uint64_t relative_at(struct bytes code, uint64_t address, size_t offset) {
-    return address + offset + 4 + (uint64_t)(int32_t)go_number(code, offset, 4);
+    return address + offset + 4 + (uint64_t)(int32_t)bytes_number(code, offset, 4);
 }
 
 uint64_t go_x86_call_target(struct bytes code, uint64_t address) {

@@ -42,10 +42,11 @@ static bool get_call(const struct go_code *code, const struct go_function *funct
     struct bytes node = bytes_slice(function->tree, (uint64_t)index * NODE_SIZE, NODE_SIZE);
     const struct object *object = &objects_of(code)->objects.items[function->unit];
     *call = (struct go_call){
-        .name = map_get_pointer(&object->callees, go_number(node, NODE_CALLEE, GO_REFERENCE_SIZE)),
-        .parent = (int32_t)go_number(node, NODE_PARENT, 4),
-        .file = (int32_t)go_number(node, NODE_FILE, 4),
-        .line = (int32_t)go_number(node, NODE_LINE, 4),
+        .name =
+            map_get_pointer(&object->callees, bytes_number(node, NODE_CALLEE, GO_REFERENCE_SIZE)),
+        .parent = (int32_t)bytes_number(node, NODE_PARENT, 4),
+        .file = (int32_t)bytes_number(node, NODE_FILE, 4),
+        .line = (int32_t)bytes_number(node, NODE_LINE, 4),
     };
     return node.size && call->name;
 }
@@ -145,7 +146,7 @@ static bool read_object(struct go_objects *objects, const struct go_member *memb
     for (size_t i = first; i < objects->functions.count; i++) {
         struct bytes tree = objects->functions.items[i].function.tree;
         for (size_t at = 0; at < tree.size; at += NODE_SIZE)
-            vec_push(&callees, go_number(tree, at + NODE_CALLEE, GO_REFERENCE_SIZE));
+            vec_push(&callees, bytes_number(tree, at + NODE_CALLEE, GO_REFERENCE_SIZE));
     }
     struct object object = read_files(objects, &unit);
     go_name_callees(&unit, callees.items, callees.count, &object.callees, &objects->arena);

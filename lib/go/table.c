@@ -16,17 +16,13 @@ static const struct go_table *table_of(const struct go_code *code) {
     return CONTAINER_OF(code, struct go_table, code);
 }
 
-static struct bytes from(struct bytes bytes, uint64_t offset) {
-    return bytes_slice(bytes, offset, UINT64_MAX);
-}
-
 static uint32_t field(struct bytes record, uint8_t offset, size_t size) {
-    return offset == GO_ABSENT ? 0 : (uint32_t)go_number(record, offset, size);
+    return offset == GO_ABSENT ? 0 : (uint32_t)bytes_number(record, offset, size);
 }
 
 // A pointer inside the table, which the older formats leave to the loader.
 static uint64_t pointer_at(const struct go_table *table, struct bytes bytes, uint64_t offset) {
-    uint64_t value = go_number(bytes, offset, table->data->word);
+    uint64_t value = bytes_number(bytes, offset, table->data->word);
     if (value || offset >= bytes.size)
         return value;
     const struct image *image = table->data->image;
@@ -39,7 +35,7 @@ static uint64_t pointer_at(const struct go_table *table, struct bytes bytes, uin
 
 static uint64_t entry_at(const struct go_table *table, struct bytes bytes, uint64_t offset) {
     return table->layout->function.has_addresses ? pointer_at(table, bytes, offset)
-                                                 : table->text + go_number(bytes, offset, 4);
+                                                 : table->text + bytes_number(bytes, offset, 4);
 }
 
 static uint64_t get_entry(const struct go_code *code, size_t index) {
@@ -56,19 +52,19 @@ static const char *string_at(const struct go_table *table, struct bytes pool, ui
 }
 
 static struct bytes pc_table(const struct go_table *table, struct bytes record, uint64_t at) {
-    uint64_t offset = go_number(record, at, 4);
+    uint64_t offset = bytes_number(record, at, 4);
     if (!offset)
         return (struct bytes){0};
     // One that lies outside must read as damaged, not as absent.
     static const uint8_t cut_short[] = {0x80};
-    return offset < table->pc_tables.size ? from(table->pc_tables, offset)
+    return offset < table->pc_tables.size ? bytes_from(table->pc_tables, offset)
                                           : (struct bytes){cut_short, sizeof cut_short};
 }
 
 static void read_inlining(const struct go_table *table, struct bytes record,
                           struct go_function *function) {
     const struct go_function_layout *layout = &table->layout->function;
-    uint64_t table_count = go_number(record, RECORD_TABLE_COUNT, 4);
+    uint64_t table_count = bytes_number(record, RECORD_TABLE_COUNT, 4);
     if (layout->inline_table == GO_ABSENT || layout->inline_table >= table_count)
         return;
     function->calls = pc_table(table, record, layout->size + 4u * layout->inline_table);
@@ -79,7 +75,7 @@ static void read_inlining(const struct go_table *table, struct bytes record,
         size_t word = table->data->word;
         address = pointer_at(table, record, roundup(data, word) + word * layout->inline_data);
     } else {
-        uint64_t offset = go_number(record, data + 4u * layout->inline_data, 4);
+        uint64_t offset = bytes_number(record, data + 4u * layout->inline_data, 4);
         address = offset == UINT32_MAX ? 0 : table->function_data + offset;
     }
     if (address)
@@ -91,17 +87,17 @@ static bool get_function(const struct go_code *code, size_t index, struct go_fun
     const struct go_function_layout *layout = &table->layout->function;
     size_t width = table->entry_size;
     struct bytes record =
-        from(table->records, go_number(table->index, (index * 2 + 1) * width, width));
+        bytes_from(table->records, bytes_number(table->index, (index * 2 + 1) * width, width));
     uint64_t entry = get_entry(code, index), end = get_entry(code, index + 1);
     if (record.size < width + layout->size || entry_at(table, record, 0) != entry || end < entry)
         return false;
-    record = from(record, width);
+    record = bytes_from(record, width);
     *function = (struct go_function){
-        .name = string_at(table, table->names, (uint32_t)go_number(record, RECORD_NAME, 4)),
+        .name = string_at(table, table->names, (uint32_t)bytes_number(record, RECORD_NAME, 4)),
         .entry = entry,
         .size = end - entry,
         .start_line = field(record, layout->start_line, 4),
-        .arguments = (int32_t)go_number(record, RECORD_ARGUMENTS, 4),
+        .arguments = (int32_t)bytes_number(record, RECORD_ARGUMENTS, 4),
         .id = (uint8_t)field(record, layout->id, 1),
         .flags = (uint8_t)field(record, layout->flags, 1),
         .quantum = table->quantum,
@@ -153,7 +149,9 @@ uint32_t go_table_magic(const struct go_data *data, uint64_t address) {
 }
 
 static struct bytes part(struct bytes all, uint8_t index, size_t word) {
-    return index == GO_ABSENT ? all : from(all, go_number(all, HEADER_WORDS + index * word, word));
+    return index == GO_ABSENT
+               ? all
+               : bytes_from(all, bytes_number(all, HEADER_WORDS + index * word, word));
 }
 
 static bool sample_is_sound(const struct go_table *table) {
@@ -168,13 +166,13 @@ bool go_table_read(struct go_table *table, uint64_t address) {
     const struct go_header_layout *header = &table->layout->header;
     struct bytes all = image_bytes_at(table->data->image, address);
     size_t word = table->data->word;
-    uint64_t count = go_number(all, HEADER_WORDS, word);
+    uint64_t count = bytes_number(all, HEADER_WORDS, word);
     if (!count || count > UINT32_MAX)
         return false;
     table->code = (struct go_code){
         count, table->layout->wrappers, get_entry, get_function, get_call, get_file};
     table->entry_size = table->layout->function.has_addresses ? (uint8_t)word : 4;
-    table->quantum = (uint8_t)go_number(all, HEADER_QUANTUM, 1);
+    table->quantum = (uint8_t)bytes_number(all, HEADER_QUANTUM, 1);
     table->names = part(all, header->names, word);
     table->files = part(all, header->files, word);
     table->pc_tables = part(all, header->pc_tables, word);
@@ -183,7 +181,7 @@ bool go_table_read(struct go_table *table, uint64_t address) {
         cursor_at(table->records, header->functions == GO_ABSENT ? HEADER_WORDS + word : 0);
     table->index = cursor_bytes(&cursor, (2 * count + 1) * table->entry_size);
     // The first format has one list of files, whose offset follows the index.
-    table->units = header->units == GO_ABSENT ? from(all, cursor_u32(&cursor))
+    table->units = header->units == GO_ABSENT ? bytes_from(all, cursor_u32(&cursor))
                                               : part(all, header->units, word);
     return !cursor.failed && sample_is_sound(table);
 }

@@ -31,27 +31,22 @@ static int compare_name(const struct go_binary *binary, uint64_t type, const cha
     const struct go_data *data = &binary->data;
     struct bytes name = name_at(binary, binary->types + go_data_number(data, type + TYPE_NAME, 4));
     if (go_data_number(data, type + TYPE_FLAGS, 1) & FLAG_EXTRA_STAR)
-        name = bytes_slice(name, 1, UINT64_MAX);
+        name = bytes_from(name, 1);
     size_t size = strlen(wanted);
     int order = name.size ? memcmp(name.data, wanted, MIN(name.size, size)) : 0;
     return order ?: COMPARE(name.size, size);
 }
 
+static uint64_t linked_type(const struct go_binary *binary, size_t link) {
+    return binary->types + bytes_number(binary->type_links, link * 4, 4);
+}
+
 // The linker sorts the links by name, since package reflect searches them too.
 uint64_t go_pointer_type(struct go_binary *binary, const char *name) {
-    size_t low = 0, high = binary->type_links.size / 4;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        uint64_t type = binary->types + go_number(binary->type_links, middle * 4, 4);
-        int order = compare_name(binary, type, name);
-        if (!order)
-            return type;
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return 0;
+    size_t count = binary->type_links.size / 4;
+    size_t link = COUNT_WHILE(i, count, compare_name(binary, linked_type(binary, i), name) < 0);
+    uint64_t type = linked_type(binary, link);
+    return link < count && compare_name(binary, type, name) == 0 ? type : 0;
 }
 
 uint64_t go_type_element(struct go_binary *binary, uint64_t pointer_type) {

@@ -12,10 +12,10 @@ enum {
 
 // Each block ends where the next starts.
 static struct bytes blocks(struct cursor *whole, unsigned first, unsigned end) {
-    uint64_t start = go_number(whole->bytes, OFFSETS_START + 4 * first, 4);
+    uint64_t start = bytes_number(whole->bytes, OFFSETS_START + 4 * first, 4);
     struct cursor cursor = cursor_at(whole->bytes, start);
     struct bytes bytes =
-        cursor_bytes(&cursor, go_number(whole->bytes, OFFSETS_START + 4 * end, 4) - start);
+        cursor_bytes(&cursor, bytes_number(whole->bytes, OFFSETS_START + 4 * end, 4) - start);
     whole->failed |= cursor.failed;
     return bytes;
 }
@@ -40,13 +40,13 @@ bool go_unit_read(struct go_unit *unit, struct bytes object, struct error *error
     unit->defined_count = blocks(&cursor, BLOCK_SYMBOLS, BLOCK_REFERENCES).size / GO_SYMBOL_SIZE;
     uint64_t header_size = OFFSETS_START + 4 * (names + 2);
     unit->strings =
-        bytes_slice(object, header_size, go_number(object, OFFSETS_START, 4) - header_size);
+        bytes_slice(object, header_size, bytes_number(object, OFFSETS_START, 4) - header_size);
     return !cursor.failed || fail(error, "the Go object is damaged or cut short");
 }
 
 struct bytes go_unit_string(const struct go_unit *unit, struct bytes block, uint64_t offset) {
-    struct cursor cursor = cursor_at(unit->all, go_number(block, offset + 4, 4));
-    return cursor_bytes(&cursor, go_number(block, offset, 4));
+    struct cursor cursor = cursor_at(unit->all, bytes_number(block, offset + 4, 4));
+    return cursor_bytes(&cursor, bytes_number(block, offset, 4));
 }
 
 bool go_unit_resolve(const struct go_unit *unit, uint64_t reference, uint64_t *symbol) {

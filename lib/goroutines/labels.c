@@ -68,19 +68,19 @@ static void run_round(struct reading *reading,
 
 static void follow(struct reading *reading, size_t set, struct bytes bytes, size_t at,
                    size_t size) {
-    uint64_t address = go_number(bytes, at, WORD);
+    uint64_t address = bytes_number(bytes, at, WORD);
     if (address)
         vec_push(&reading->next, {set, address, size});
 }
 
 static void take_string(struct reading *reading, size_t set, struct bytes bytes, size_t at) {
     if (reading->reader->sets.items[set].string_count++ < 2 * LABELS_MAX)
-        vec_push(&reading->strings, {set, go_number(bytes, at, WORD),
-                                     MIN(go_number(bytes, at + WORD, WORD), TEXT_MAX)});
+        vec_push(&reading->strings, {set, bytes_number(bytes, at, WORD),
+                                     MIN(bytes_number(bytes, at + WORD, WORD), TEXT_MAX)});
 }
 
 static void take_slice(struct reading *reading, size_t set, struct bytes bytes) {
-    follow(reading, set, bytes, 0, MIN(go_number(bytes, WORD, WORD), LABELS_MAX) * PAIR_SIZE);
+    follow(reading, set, bytes, 0, MIN(bytes_number(bytes, WORD, WORD), LABELS_MAX) * PAIR_SIZE);
 }
 
 static void take_pairs(struct reading *reading, size_t set, struct bytes bytes) {
@@ -94,8 +94,8 @@ static void take_map_pointer(struct reading *reading, size_t set, struct bytes b
 
 // A map that stopped growing half way has some of its cells in the old buckets.
 static void take_map(struct reading *reading, size_t set, struct bytes bytes) {
-    size_t count = (size_t)1 << MIN(go_number(bytes, MAP_ORDER, 1), ORDER_MAX);
-    size_t old_count = go_number(bytes, MAP_FLAGS, 1) & MAP_KEEPS_SIZE ? count : count / 2;
+    size_t count = (size_t)1 << MIN(bytes_number(bytes, MAP_ORDER, 1), ORDER_MAX);
+    size_t old_count = bytes_number(bytes, MAP_FLAGS, 1) & MAP_KEEPS_SIZE ? count : count / 2;
     follow(reading, set, bytes, MAP_BUCKETS, count * BUCKET_SIZE);
     follow(reading, set, bytes, MAP_OLD_BUCKETS, old_count * BUCKET_SIZE);
 }

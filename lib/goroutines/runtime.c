@@ -36,11 +36,11 @@ static bool read_list(const struct go_runtime *runtime, uint64_t header, uint64_
         struct bytes slice = {words, sizeof words};
         if (!target_read(runtime->target, header, words, 3 * word))
             return false;
-        *address = go_number(slice, 0, word);
-        *count = go_number(slice, word, word);
+        *address = bytes_number(slice, 0, word);
+        *count = bytes_number(slice, word, word);
         if (!*address || !*count || *count > GOROUTINES_MAX)
             return false;
-        if (*count <= go_number(slice, 2 * word, word) &&
+        if (*count <= bytes_number(slice, 2 * word, word) &&
             read_word(runtime, *address + (*count - 1) * word) &&
             read_word(runtime, header) == *address)
             return true;
@@ -132,9 +132,9 @@ static uint64_t find_wait_reasons(struct go_binary *binary) {
     uint64_t start = binary->variables.start;
     struct bytes data = go_data_bytes(&binary->data, start, binary->variables.end - start);
     for (size_t at = string_size; at < data.size; at += word)
-        if (go_number(data, at + word, word) == strlen(first) &&
-            go_number(data, at + string_size + word, word) == strlen(second) &&
-            go_bytes_are(go_data_slice(&binary->data, start + at, 1), first))
+        if (bytes_number(data, at + word, word) == strlen(first) &&
+            bytes_number(data, at + string_size + word, word) == strlen(second) &&
+            bytes_are(go_data_slice(&binary->data, start + at, 1), first))
             return start + at - string_size;
     return 0;
 }
@@ -156,7 +156,7 @@ enum wait_class wait_class_of(struct bytes reason) {
                    {"sync.RWMutex.", WAIT_SEMAPHORE},
                    {"coroutine", WAIT_COROUTINE}};
     for (size_t i = 0; i < COUNT_OF(classes); i++)
-        if (go_bytes_are(bytes_slice(reason, 0, strlen(classes[i].start)), classes[i].start))
+        if (bytes_start_with(reason, classes[i].start))
             return classes[i].class;
     return WAIT_OTHER;
 }

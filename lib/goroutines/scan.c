@@ -206,7 +206,7 @@ bool scan_goroutines(const struct go_runtime *runtime, const struct scan_plan *p
 static void widen(uint64_t *words, size_t count, size_t word) {
     struct bytes narrow = {(const uint8_t *)words, count * word};
     while (word < sizeof *words && count--)
-        words[count] = go_number(narrow, count * word, word);
+        words[count] = bytes_number(narrow, count * word, word);
 }
 
 // The list only grows, but it may move, and the collector then reuses its old place.

@@ -31,9 +31,10 @@ static void ask(struct wait_reader *reader, const struct go_runtime *runtime,
     if (!query->stack.size)
         gather_add(&reader->gather, query->g->waiting, size);
     else if (!tries_all)
-        gather_add(&reader->gather, go_number(query->stack, (reader->slot - 1) * word, word), size);
+        gather_add(&reader->gather, bytes_number(query->stack, (reader->slot - 1) * word, word),
+                   size);
     for (size_t slot = 0; query->stack.size && tries_all && slot < SLOTS_MAX; slot++)
-        gather_add(&reader->gather, go_number(query->stack, slot * word, word), size);
+        gather_add(&reader->gather, bytes_number(query->stack, slot * word, word), size);
     query->wish_count = reader->gather.wishes.count - query->first_wish;
 }
 

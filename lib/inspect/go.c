@@ -53,7 +53,7 @@ static void write_files(const struct listing *listing, const struct go_function_
     while (run.end < listing->function.size && go_run_next(&run))
         write_file(listing, (uint32_t)run.value, &seen);
     for (size_t at = 0; info && at < info->files.size; at += 4)
-        write_file(listing, (uint32_t)go_number(info->files, at, 4), &seen);
+        write_file(listing, (uint32_t)bytes_number(info->files, at, 4), &seen);
     map_free(&seen);
 }
 

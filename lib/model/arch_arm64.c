@@ -1,8 +1,8 @@
 #include <elf.h>
 
 #include "model/arch.h"
+#include "model/arch_arm64.h"
 
-enum { X19 = 19, FP = 29, LR, SP, PC };
 #define SVC 0xd4000001
 
 static const char *const names[] = {"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",
@@ -63,13 +63,13 @@ const struct arch arch_arm64 = {
     .elf_machine = EM_AARCH64,
     .word_size = 8,
     .register_count = COUNT_OF(names),
-    .pc = PC,
-    .sp = SP,
-    .fp = FP,
-    .link = LR,
+    .pc = ARM64_PC,
+    .sp = ARM64_SP,
+    .fp = ARM64_FP,
+    .link = ARM64_LR,
     .red_zone = 16, // Go keeps a frame pointer there
     .signs_returns = true,
-    .callee_saved = (1 << LR) - (1 << X19),
+    .callee_saved = (1 << ARM64_LR) - (1 << X19),
     .register_names = names,
     .core = {slots, .syscall_slot = 8, .result_slot = 0, .rewound_to = SVC},
     .ends_with_call = ends_with_call,

@@ -1,8 +1,7 @@
 #include <elf.h>
 
 #include "model/arch.h"
-
-enum { EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI, EIP };
+#include "model/arch_i386.h"
 
 static const char *const names[] = {"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip"};
 

@@ -196,16 +196,7 @@ const char *pdb_public_name(struct pdb_index *index, uint64_t address) {
     const struct code_range *contribution = code_ranges_find(&index->contributions, address);
     if (!contribution)
         return NULL;
-    struct public_symbol found = {0};
-    for (size_t low = 0, high = pdb_public_count(index); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        struct public_symbol symbol = pdb_public(index, middle);
-        if (symbol.address <= address) {
-            found = symbol;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    size_t below = COUNT_WHILE(i, pdb_public_count(index), pdb_public(index, i).address <= address);
+    struct public_symbol found = below ? pdb_public(index, below - 1) : (struct public_symbol){0};
     return found.address >= contribution->start ? found.name : NULL;
 }

@@ -66,18 +66,12 @@ static struct pair pair_at(struct bytes pairs, size_t index) {
 // Among sorted pairs, the first with that key, or else the last with a lower one. Several lines may
 // share an offset, and LLVM chooses among them in the same way.
 static bool find_pair(struct bytes pairs, uint64_t key, struct pair *found) {
-    size_t low = 0, count = pairs.size / sizeof *found;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (pair_at(pairs, middle).key < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    low += low < count && pair_at(pairs, low).key == key;
-    if (low)
-        *found = pair_at(pairs, low - 1);
-    return low;
+    size_t count = pairs.size / sizeof *found;
+    size_t below = COUNT_WHILE(i, count, pair_at(pairs, i).key < key);
+    below += below < count && pair_at(pairs, below).key == key;
+    if (below)
+        *found = pair_at(pairs, below - 1);
+    return below;
 }
 
 // Two numbers mark code that a debugger should step over or into.

@@ -10,19 +10,15 @@ static const struct {
     {"BSJB", "a portable PDB for .NET"},
 };
 
-static bool begins(struct bytes file, const char *text) {
-    return file.size >= strlen(text) && memcmp(file.data, text, strlen(text)) == 0;
-}
-
 static const char *other_kind(struct bytes file) {
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (begins(file, others[i].start))
+        if (bytes_start_with(file, others[i].start))
             return others[i].kind;
     return NULL;
 }
 
 bool is_pdb_file(struct bytes file) {
-    return begins(file, magic) || other_kind(file);
+    return bytes_start_with(file, magic) || other_kind(file);
 }
 
 static uint64_t block_at(const struct msf_stream *stream, uint64_t index) {
@@ -94,7 +90,7 @@ bool msf_open(struct msf *msf, struct bytes file, struct error *error) {
     *msf = (struct msf){file};
     if (other_kind(file))
         return fail_as(error, ERROR_UNSUPPORTED, "%s is not supported", other_kind(file));
-    if (!begins(file, magic))
+    if (!bytes_start_with(file, magic))
         return fail(error, "not a PDB file");
     struct cursor header = cursor_at(file, sizeof magic);
     uint64_t block_size = msf->block_size = cursor_u32(&header);

@@ -90,13 +90,6 @@ static void add_scopes(struct pdb *pdb, struct compiland *compiland, struct pdb_
     reverse_from(frames, first);
 }
 
-static void note_damage(struct pdb *pdb, size_t number) {
-    char *text = alloc_format("the PDB is corrupt in the module %s, so frames may be missing",
-                              pdb->index.compilands.items[number].name);
-    pdb->problem = arena_text(&pdb->index.msf.arena, text);
-    free(text);
-}
-
 void pdb_frames(struct pdb *pdb, uint64_t address, bool with_source,
                 struct source_frame_list *frames) {
     const struct code_range *contribution = code_ranges_find(&pdb->index.contributions, address);
@@ -119,5 +112,7 @@ void pdb_frames(struct pdb *pdb, uint64_t address, bool with_source,
             vec_push(frames, frame);
     }
     if (compiland->is_damaged && !pdb->problem)
-        note_damage(pdb, contribution->owner);
+        pdb->problem = arena_format(&pdb->index.msf.arena,
+                                    "the PDB is corrupt in the module %s, so frames may be missing",
+                                    pdb->index.compilands.items[contribution->owner].name);
 }

@@ -34,19 +34,16 @@ struct landmark {
     uint32_t index, offset;
 };
 
+static struct landmark landmark_at(const struct type_stream *stream, size_t number) {
+    struct landmark landmark;
+    memcpy(&landmark, stream->landmarks.data + number * sizeof landmark, sizeof landmark);
+    return landmark;
+}
+
 static struct landmark landmark_before(const struct type_stream *stream, uint32_t index) {
-    struct landmark found = {stream->first_index, 0}, middle;
-    for (size_t low = 0, high = stream->landmarks.size / sizeof found; low < high;) {
-        size_t at = low + (high - low) / 2;
-        memcpy(&middle, stream->landmarks.data + at * sizeof found, sizeof found);
-        if (middle.index <= index) {
-            found = middle;
-            low = at + 1;
-        } else {
-            high = at;
-        }
-    }
-    return found;
+    size_t count = stream->landmarks.size / sizeof(struct landmark);
+    size_t below = COUNT_WHILE(i, count, landmark_at(stream, i).index <= index);
+    return below ? landmark_at(stream, below - 1) : (struct landmark){stream->first_index, 0};
 }
 
 // Its kind is 0 if there is no such record.

@@ -20,15 +20,8 @@ struct directory {
     uint32_t address, size;
 };
 
-static bool take(struct cursor *cursor, void *out, size_t size) {
-    struct bytes bytes = cursor_bytes(cursor, size);
-    if (bytes.size)
-        memcpy(out, bytes.data, size);
-    return bytes.size;
-}
-
 bool is_pe_file(struct bytes file) {
-    return file.size >= 2 && memcmp(file.data, "MZ", 2) == 0;
+    return bytes_start_with(file, "MZ");
 }
 
 // A name of over eight characters, as DWARF's are, is "/" and its offset among the strings.
@@ -58,7 +51,7 @@ static bool add_section(struct pe_file *pe, const struct section_header *header)
 static struct directory directory_at(struct bytes directories, size_t place) {
     struct directory directory = {0};
     struct cursor cursor = cursor_at(directories, place * sizeof directory);
-    take(&cursor, &directory, sizeof directory);
+    cursor_copy(&cursor, &directory, sizeof directory);
     return directory;
 }
 
@@ -71,7 +64,8 @@ static void find_pdb_link(struct pe_file *pe, struct bytes entries) {
     struct {
         uint32_t flags, time, version, type, size, address, offset;
     } entry;
-    for (struct cursor cursor = cursor_at(entries, 0); take(&cursor, &entry, sizeof entry);) {
+    for (struct cursor cursor = cursor_at(entries, 0);
+         cursor_copy(&cursor, &entry, sizeof entry);) {
         struct cursor link = cursor_at(bytes_slice(pe->image->file, entry.offset, entry.size), 0);
         if (entry.type != CODEVIEW || cursor_u32(&link) != RSDS)
             continue;
@@ -100,7 +94,7 @@ static bool parse(struct pe_file *pe, struct error *error) {
     cursor = cursor_at(file, cursor_u32(&cursor));
     struct coff_header header;
     if (!is_pe_file(file) || cursor_u32(&cursor) != SIGNATURE ||
-        !take(&cursor, &header, sizeof header))
+        !cursor_copy(&cursor, &header, sizeof header))
         return fail(error, "not a PE file, or a truncated one: it has no PE header");
     if (header.section_count > SECTIONS_MAX)
         return fail(error, "the PE file is corrupt: it claims %u sections", header.section_count);
@@ -116,7 +110,7 @@ static bool parse(struct pe_file *pe, struct error *error) {
     pe->section_names = alloc_zeroed(header.section_count, sizeof *pe->section_names);
     struct section_header section;
     for (size_t i = 0; i < header.section_count; i++)
-        if (!take(&cursor, &section, sizeof section) || !add_section(pe, &section))
+        if (!cursor_copy(&cursor, &section, sizeof section) || !add_section(pe, &section))
             return fail(error, "the PE file is truncated: it ends before its sections do");
     struct directory exports = directory_at(directories, EXPORTS);
     pe->exports = exports.address;

@@ -11,17 +11,11 @@ struct pe_function pe_function_numbered(const struct pe_file *pe, size_t number)
 }
 
 bool pe_function_before(const struct pe_file *pe, uint64_t address, struct pe_function *function) {
-    size_t low = 0;
-    for (size_t high = pe_function_count(pe); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (pe_function_numbered(pe, middle).start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low)
-        *function = pe_function_numbered(pe, low - 1);
-    return low;
+    size_t below =
+        COUNT_WHILE(i, pe_function_count(pe), pe_function_numbered(pe, i).start <= address);
+    if (below)
+        *function = pe_function_numbered(pe, below - 1);
+    return below;
 }
 
 bool pe_function_at(const struct pe_file *pe, uint64_t address, struct pe_function *function) {

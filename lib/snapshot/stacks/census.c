@@ -77,7 +77,7 @@ static bool take_shortcut(const struct census *census, const struct goroutine_co
         bool fits = shortcut->pc == copy->pc && shortcut->link == link_of(copy) &&
                     shortcut->size == stack.size;
         for (size_t i = 0; fits && i < shortcut->count; i++)
-            fits = go_number(stack, shortcut->words[i].offset, word) == shortcut->words[i].value;
+            fits = bytes_number(stack, shortcut->words[i].offset, word) == shortcut->words[i].value;
         if (fits) {
             *trace = shortcut->trace;
             return true;
@@ -109,7 +109,7 @@ static bool read_noting(struct memory *memory, uint64_t address, void *out, size
     uint64_t offset = address - noting->stack->address;
     if (noting->count < SHORTCUT_DEPTH_MAX)
         noting->words[noting->count] =
-            (struct noted_word){offset, go_number(noting->stack->bytes, offset, MIN(size, 8))};
+            (struct noted_word){offset, bytes_number(noting->stack->bytes, offset, MIN(size, 8))};
     noting->count++;
     return true;
 }

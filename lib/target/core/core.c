@@ -226,15 +226,16 @@ void core_close(struct core *core) {
 }
 
 void core_note_damage(struct core *core) {
-    struct buffer note = {0};
-    if (core_file_problem(core->file))
-        buffer_format(&note, "cannot inflate all of the core: %s", core_file_problem(core->file));
-    else if (core_file_size(core->file) < core->layout.full_size)
-        buffer_format(&note, "the core is truncated: it has %" PRIu64 " of its %" PRIu64 " bytes",
-                      core_file_size(core->file), core->layout.full_size);
-    if (note.count)
-        vec_push(&core->notes, arena_text(&core->arena, buffer_string(&note)));
+    const char *problem = core_file_problem(core->file);
+    uint64_t size = core_file_size(core->file);
+    if (problem)
+        vec_push(&core->notes,
+                 arena_format(&core->arena, "cannot inflate all of the core: %s", problem));
+    else if (size < core->layout.full_size)
+        vec_push(&core->notes,
+                 arena_format(&core->arena,
+                              "the core is truncated: it has %" PRIu64 " of its %" PRIu64 " bytes",
+                              size, core->layout.full_size));
     if (!core->layout.file_count)
         vec_push(&core->notes, "the core does not list the files that were mapped");
-    vec_free(&note);
 }

@@ -19,7 +19,7 @@ static bool is_interrupted(int64_t result) {
 static void read_thread(struct core_layout *layout, struct bytes note) {
     const struct arch *arch = layout->arch;
     size_t word = arch->word_size, registers = 32 + 10 * word;
-    struct cursor signal = cursor_at(note, 12), id = cursor_at(note, 16 + 2 * word);
+    struct cursor id = cursor_at(note, 16 + 2 * word);
     struct core_thread thread = {(pid_t)cursor_u32(&id), NO_SYSCALL};
     for (unsigned i = 0; i < arch->register_count; i++) {
         struct cursor slot = cursor_at(note, registers + arch->core.slots[i] * word);
@@ -33,7 +33,7 @@ static void read_thread(struct core_layout *layout, struct bytes note) {
         thread.syscall = (int32_t)number;
     if (id.failed || thread.tid <= 0)
         return;
-    int32_t signal_number = cursor_u16(&signal);
+    int32_t signal_number = (int32_t)bytes_number(note, 12, 2);
     // SIGSTOP is how gdb attaches.
     if (!layout->threads.count && signal_number && signal_number != SIGSTOP)
         layout->crash = (struct crash){thread.tid, signal_number};
