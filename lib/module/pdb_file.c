@@ -8,16 +8,18 @@
 struct pdb_search {
     struct search search;
     struct module *module;
-    struct bytes guid;
+    char guid[PDB_GUID_TEXT_SIZE];
     uint32_t age;
 };
 
 static bool belongs(const struct pdb_search *wanted, const struct pdb *pdb, struct error *why_not) {
-    if (!bytes_equal(wanted->guid, (struct bytes){pdb->index.guid, PDB_GUID_SIZE}))
-        return fail(why_not, "its GUID differs, so it is from another build");
-    return pdb->index.age == wanted->age ||
-           fail(why_not, "its age is %u and not %u, so it is from another build", pdb->index.age,
-                wanted->age);
+    char guid[PDB_GUID_TEXT_SIZE];
+    pdb_guid_text(pdb->index.guid, guid);
+    return (strcmp(guid, wanted->guid) == 0 && pdb->index.age == wanted->age) ||
+           fail(why_not,
+                "it is from another build: it has GUID %s and age %u, and the program wants %s and "
+                "%u",
+                guid, pdb->index.age, wanted->guid, wanted->age);
 }
 
 static bool accept_pdb(struct search *search, int fd, struct error *why_not) {
@@ -36,9 +38,8 @@ static bool accept_pdb(struct search *search, int fd, struct error *why_not) {
 
 // A symbol store has NAME/KEY/NAME, where the key is the GUID and the age.
 static void search_stores(struct pdb_search *wanted, const char *name) {
-    char guid[PDB_GUID_TEXT_SIZE];
-    pdb_guid_text(wanted->guid.data, guid);
-    search_path(&wanted->search, PATH_IN_DEBUG_DIR, "%s/%s%X/%s", name, guid, wanted->age, name);
+    search_path(&wanted->search, PATH_IN_DEBUG_DIR, "%s/%s%X/%s", name, wanted->guid, wanted->age,
+                name);
 }
 
 void find_pdb(struct module *module, const struct module_origin *origin, struct error *problem) {
@@ -47,7 +48,7 @@ void find_pdb(struct module *module, const struct module_origin *origin, struct 
         return;
     struct cursor identity = cursor_at(module->image->build_id, 0);
     struct pdb_search wanted = {{origin, accept_pdb, problem}, module};
-    wanted.guid = cursor_bytes(&identity, PDB_GUID_SIZE);
+    pdb_guid_text(cursor_bytes(&identity, PDB_GUID_SIZE).data, wanted.guid);
     wanted.age = cursor_u32(&identity);
     const char *name = path_base(strrchr(path, '\\') ? strrchr(path, '\\') + 1 : path);
     search_name(&wanted.search, name);

@@ -183,11 +183,15 @@ def frames_of_sleep(stackpeek, roles, file, *options, **how):
     return stackpeek("symbolize", *options, file, address, **how)
 
 
+def guid_of(pdb):
+    summary = run("llvm-pdbutil", "dump", "--summary", pdb).stdout
+    return re.search(r"GUID: {(.*)}", summary)[1].replace("-", "")
+
+
 @pytest.mark.parametrize("where", ["beside", "flat", "store"])
 def test_pdb_is_found(stackpeek, roles, scratch, where):
     pdb = roles.with_suffix(".pdb")
-    summary = run("llvm-pdbutil", "dump", "--summary", pdb).stdout
-    key = re.search(r"GUID: {(.*)}", summary)[1].replace("-", "") + "1"
+    key = guid_of(pdb) + "1"
     program = place(roles, scratch / "bin" / "renamed.exe")
     assert "roles.pdb is neither" in frames_of_sleep(stackpeek, roles, program).stderr
     place(pdb, {"beside": program.parent, "flat": scratch,
@@ -235,20 +239,27 @@ UNREADABLE = {
     "Visual C++ 6 is not": change_file(patched(0, b"Microsoft C/C++ program database 2.00")),
     "(MSFZ) is not": change_file(patched(0, b"Microsoft MSFZ Container")),
 }
-MISMATCHED = {
-    "its GUID differs": change_stream(INFO, patched(12, b"junk")),
-    "its age is 2 and not 1": change_stream(DBI, patched(8, b"\2")),
-}
 
 
-@pytest.mark.parametrize("message", [*UNREADABLE, *MISMATCHED])
+@pytest.mark.parametrize("message", UNREADABLE)
 def test_says_what_is_wrong(stackpeek, roles, scratch, message):
     program, pdb = (place(file, scratch / file.name) for file in (roles, roles.with_suffix(".pdb")))
-    {**UNREADABLE, **MISMATCHED}[message](pdb)
+    UNREADABLE[message](pdb)
     result = frames_of_sleep(stackpeek, roles, program)
     assert message in result.stderr and result.stdout.endswith("??\n")
-    if message in UNREADABLE:
-        assert message in stackpeek("symbolize", pdb, "1000", status=1).stderr
+    assert message in stackpeek("symbolize", pdb, "1000", status=1).stderr
+
+
+@pytest.mark.parametrize("change, age", [(change_stream(INFO, patched(12, b"junk")), 1),
+                                         (change_stream(DBI, patched(8, b"\2")), 2)])
+def test_a_pdb_of_another_build(stackpeek, roles, scratch, change, age):
+    program, pdb = (place(file, scratch / file.name) for file in (roles, roles.with_suffix(".pdb")))
+    wanted = guid_of(pdb)
+    change(pdb)
+    result = frames_of_sleep(stackpeek, roles, program)
+    assert f"GUID {guid_of(pdb)} and age {age}, and the program wants {wanted} and 1" in \
+        result.stderr
+    assert result.stdout.endswith("??\n")
 
 
 def module_stream(msf, text):
