@@ -82,12 +82,12 @@ static inline struct bytes cursor_rest(struct cursor *cursor) {
     return cursor_bytes(cursor, cursor_left(cursor));
 }
 
-// Leaves `out` as it is on failure.
+// False if it copies nothing.
 static inline bool cursor_copy(struct cursor *cursor, void *out, size_t size) {
     struct bytes taken = cursor_bytes(cursor, size);
     if (taken.data)
         memcpy(out, taken.data, size);
-    return !cursor->failed;
+    return taken.data;
 }
 
 // An unsigned number of 1 to 8 bytes.

@@ -11,7 +11,6 @@ enum format {
     FORMAT_FOLDED,
     FORMAT_PPROF,
     FORMAT_FLAMEGRAPH,
-    FORMAT_COUNT,
 };
 
 // The names of those from FORMAT_TEXT on, and then NULL.
