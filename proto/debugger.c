@@ -122,12 +122,3 @@ WIRE(Registers) *registers_encode(const struct registers *registers, unsigned co
             message->values[number] = registers->values[number];
     return message;
 }
-
-void response_encode_body(uint64_t id, WIRE(Response__BodyCase) kind, void *message,
-                          struct buffer *out) {
-    WIRE(Response) response = WIRE_INIT(RESPONSE);
-    response.id = id;
-    response.body_case = kind;
-    response.process = message; // the bodies are a union of pointers
-    frame_pack(&response.base, out);
-}

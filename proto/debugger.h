@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "model/registers.h"
 #include "model/request.h"
-#include "proto/framing.h"
+#include "proto/response.h"
 #include "proto/stackpeek.pb-c.h"
 
 // protoc-c's names, in short: WIRE(Page) page = WIRE_INIT(PAGE);
@@ -36,7 +36,3 @@ ProtobufCBinaryData wire_bytes(const char *text);
 void registers_decode(const WIRE(Registers) *message, unsigned count, struct registers *registers);
 WIRE(Registers) *registers_encode(const struct registers *registers, unsigned count,
                                   struct arena *arena);
-
-// Appends a response whose body is `message`, of that kind.
-void response_encode_body(uint64_t id, WIRE(Response__BodyCase) kind, void *message,
-                          struct buffer *out);

@@ -11,6 +11,15 @@ void frame_pack(const ProtobufCMessage *message, struct buffer *out) {
     protobuf_c_message_pack(message, buffer_extend(out, size));
 }
 
+bool frame_take(struct cursor *cursor, struct bytes *body) {
+    struct cursor ahead = *cursor;
+    struct bytes head = cursor_bytes(&ahead, FRAME_HEAD_SIZE);
+    *body = cursor_bytes(&ahead, ahead.failed ? 0 : frame_size(head.data));
+    if (!ahead.failed)
+        *cursor = ahead;
+    return !ahead.failed;
+}
+
 // Unpacking can take some fifty times the size of its input.
 #define UNPACK_BUDGET (128 * MIB)
 

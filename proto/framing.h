@@ -19,6 +19,9 @@ static inline size_t frame_size(const void *head) {
 // Appends the length and the message.
 void frame_pack(const ProtobufCMessage *message, struct buffer *out);
 
+// Takes the next message. False, with the cursor left in place, unless the whole of it is there.
+bool frame_take(struct cursor *cursor, struct bytes *body);
+
 // The message in `body`, allocated from `arena`; NULL if it is malformed.
 void *frame_unpack(const ProtobufCMessageDescriptor *type, struct bytes body, struct arena *arena);
 

@@ -6,7 +6,7 @@ static ProtobufCBinaryData *encode_texts(struct arena *arena, struct text_list t
                                          size_t *count) {
     ProtobufCBinaryData *encoded = ARENA_NEW(arena, ProtobufCBinaryData, texts.count);
     for (size_t i = 0; i < texts.count; i++)
-        encoded[i] = (ProtobufCBinaryData){strlen(texts.items[i]), (uint8_t *)texts.items[i]};
+        encoded[i] = wire_bytes(texts.items[i]);
     *count = texts.count;
     return encoded;
 }

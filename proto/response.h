@@ -11,6 +11,8 @@ void response_encode_error(uint64_t id, pid_t pid, const struct error *error, bo
 void response_encode_done(uint64_t id, struct buffer *out);
 // One of the two above, as the last of its request. `error` may be NULL.
 void response_encode_last(uint64_t id, const struct error *error, struct buffer *out);
+// `kind` is the Response's body case, and `message` that body.
+void response_encode_body(uint64_t id, unsigned kind, void *message, struct buffer *out);
 
 struct Stackpeek__V1__Response;
 

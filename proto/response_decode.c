@@ -176,6 +176,7 @@ static bool read_process(struct response_decoder *decoder, const Stackpeek__V1__
         read_location(&reader, in->locations[i]);
     for (size_t i = 0; i < in->n_stacks; i++)
         read_stack(&reader, in->stacks[i]);
+    vec_reserve(&process->threads, in->n_threads);
     for (size_t i = 0; i < in->n_threads; i++)
         read_thread(&reader, in->threads[i]);
     for (size_t i = 0; i < in->n_goroutine_traits; i++)
@@ -210,12 +211,11 @@ bool response_decode(struct response_decoder *decoder, struct bytes body) {
 }
 
 bool response_decode_all(struct response_decoder *decoder, struct bytes responses) {
-    for (struct cursor cursor = cursor_at(responses, 0); cursor_left(&cursor);) {
-        struct bytes body = cursor_bytes(&cursor, __builtin_bswap32(cursor_u32(&cursor)));
-        if (cursor.failed || !response_decode(decoder, body))
+    struct cursor cursor = cursor_at(responses, 0);
+    for (struct bytes body; frame_take(&cursor, &body);)
+        if (!response_decode(decoder, body))
             return false;
-    }
-    return true;
+    return !cursor_left(&cursor);
 }
 
 void response_decoder_free(struct response_decoder *decoder) {

@@ -40,6 +40,16 @@ struct encoder {
     ((encoder)->part.list = (encoder)->list.items, \
      (encoder)->part.n_##list = (encoder)->list.count, (encoder)->list.count = 0)
 
+static void pack_response(uint64_t id, bool done, Stackpeek__V1__Response__BodyCase kind,
+                          void *body, struct buffer *out) {
+    Stackpeek__V1__Response response = STACKPEEK__V1__RESPONSE__INIT;
+    response.id = id;
+    response.done = done;
+    response.body_case = kind;
+    response.process = body; // the bodies are a union of pointers
+    frame_pack(&response.base, out);
+}
+
 static void send_part(struct encoder *encoder) {
     Stackpeek__V1__Process *part = &encoder->part;
     part->pid = encoder->pid;
@@ -57,11 +67,7 @@ static void send_part(struct encoder *encoder) {
     MOVE_LIST(encoder, deadlocks);
     MOVE_LIST(encoder, goroutines);
     MOVE_LIST(encoder, goroutine_traits);
-    Stackpeek__V1__Response response = STACKPEEK__V1__RESPONSE__INIT;
-    response.id = encoder->id;
-    response.body_case = STACKPEEK__V1__RESPONSE__BODY_PROCESS;
-    response.process = part;
-    frame_pack(&response.base, encoder->out);
+    pack_response(encoder->id, false, STACKPEEK__V1__RESPONSE__BODY_PROCESS, part, encoder->out);
     stackpeek__v1__process__init(part);
     arena_free(&encoder->arena);
     encoder->size = 0;
@@ -284,20 +290,16 @@ void response_encode_error(uint64_t id, pid_t pid, const struct error *error, bo
     body.code = (int)error->code;
     body.pid = pid;
     body.message = buffer_string(&message);
-    Stackpeek__V1__Response response = STACKPEEK__V1__RESPONSE__INIT;
-    response.id = id;
-    response.done = done;
-    response.body_case = STACKPEEK__V1__RESPONSE__BODY_ERROR;
-    response.error = &body;
-    frame_pack(&response.base, out);
+    pack_response(id, done, STACKPEEK__V1__RESPONSE__BODY_ERROR, &body, out);
     vec_free(&message);
 }
 
 void response_encode_done(uint64_t id, struct buffer *out) {
-    Stackpeek__V1__Response response = STACKPEEK__V1__RESPONSE__INIT;
-    response.id = id;
-    response.done = true;
-    frame_pack(&response.base, out);
+    pack_response(id, true, STACKPEEK__V1__RESPONSE__BODY__NOT_SET, NULL, out);
+}
+
+void response_encode_body(uint64_t id, unsigned kind, void *message, struct buffer *out) {
+    pack_response(id, false, kind, message, out);
 }
 
 void response_encode_last(uint64_t id, const struct error *error, struct buffer *out) {

@@ -25,13 +25,9 @@ static void take_line(struct cursor *cursor, char line[LINE_SIZE_MAX]) {
 static bool read_responses(struct cursor *cursor, struct snapshot *snapshot, struct error *error) {
     struct response_decoder decoder = {snapshot};
     bool ok = true;
-    while (ok && !decoder.is_done) {
-        struct bytes head = cursor_bytes(cursor, FRAME_HEAD_SIZE);
-        struct bytes body = cursor_bytes(cursor, cursor->failed ? 0 : frame_size(head.data));
-        ok = cursor->failed
-                 ? fail(error, "the saved snapshot is cut short")
-                 : response_decode(&decoder, body) || fail(error, "the saved snapshot is damaged");
-    }
+    for (struct bytes body; ok && !decoder.is_done;)
+        ok = (frame_take(cursor, &body) || fail(error, "the saved snapshot is cut short")) &&
+             (response_decode(&decoder, body) || fail(error, "the saved snapshot is damaged"));
     response_decoder_free(&decoder);
     return ok;
 }

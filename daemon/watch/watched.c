@@ -67,9 +67,9 @@ static uint64_t stamp_now(struct watched *watched, struct watched_thread *thread
         thread->schedstat = open_file(watched, thread->tid, "schedstat");
         *watched->spare_fds -= thread->schedstat >= 0;
     }
-    uint64_t stamp = parse_schedstat(thread->schedstat >= 0
-                                         ? read_text(thread->schedstat, text)
-                                         : read_file(watched, thread->tid, "schedstat", text));
+    uint64_t stamp =
+        parse_stamp(thread->schedstat >= 0 ? read_text(thread->schedstat, text)
+                                           : read_file(watched, thread->tid, "schedstat", text));
     if (!*text)
         close_thread(watched, thread);
     if (stamp || !*read_file(watched, thread->tid, "status", text))

@@ -1,6 +1,5 @@
 #include "daemon/watch/watcher.h"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -71,9 +70,7 @@ static void discover(struct watcher *watcher, bool is_round) {
     struct discovery discovery = {watcher, .is_round = is_round};
     for (size_t i = 0; i < watcher->watched.count; i++)
         map_put(&discovery.watched, (uint64_t)watcher->watched.items[i]->identity.pid, i + 1);
-    int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    each_numbered_entry(proc, visit, &discovery);
-    close_fd(&proc);
+    each_process(visit, &discovery);
     map_free(&discovery.watched);
     map_free(&watcher->ages);
     watcher->ages = discovery.ages;

@@ -87,6 +87,11 @@ bool socket_send(int socket, struct iovec *parts, size_t part_count, const int *
     return true;
 }
 
+void passed_fds_close(struct passed_fds *passed) {
+    while (passed->count)
+        close_fd(&passed->fds[--passed->count]);
+}
+
 static void take_fds(const struct msghdr *message, struct passed_fds *passed) {
     const struct cmsghdr *header = CMSG_FIRSTHDR(message);
     if (!header || header->cmsg_type != SCM_RIGHTS)

@@ -27,6 +27,9 @@ struct passed_fds {
     size_t count;
 };
 
+// Leaves it empty.
+void passed_fds_close(struct passed_fds *passed);
+
 // Receives exactly `size` bytes, and adds any descriptors to `passed` unless that is NULL.
 // On failure errno is ETIMEDOUT at the deadline, and EPIPE if the peer has gone.
 bool socket_receive(int socket, void *out, size_t size, struct passed_fds *passed,

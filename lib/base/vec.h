@@ -29,6 +29,16 @@ static inline void *vec_grow(void *items, size_t *capacity, size_t needed, size_
         (vec)->items[(vec)->count++] = vec_item_;          \
     } while (0)
 
+// Adds copies of `number` items, which need not be aligned.
+#define vec_append(vec, from, number)                                                      \
+    do {                                                                                   \
+        size_t vec_number_ = (number);                                                     \
+        vec_reserve(vec, vec_number_);                                                     \
+        if (vec_number_)                                                                   \
+            memcpy((vec)->items + (vec)->count, from, vec_number_ * sizeof *(vec)->items); \
+        (vec)->count += vec_number_;                                                       \
+    } while (0)
+
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 #define vec_free(vec) \

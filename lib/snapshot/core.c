@@ -5,10 +5,6 @@
 #include "snapshot/front/named_files.h"
 #include "snapshot/worker/core_worker.h"
 
-// The worker answers by the deadline. After this much more it is killed.
-#define OVERTIME (700 * MILLISECOND)
-#define ANSWER_SIZE_MAX (1024 * MIB)
-
 struct core_front {
     struct named_files files;
     int worker;

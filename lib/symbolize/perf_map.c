@@ -90,8 +90,7 @@ bool perf_map_refresh(struct perf_map *map, struct target *target, struct error 
         catch_up(map, files.fds[0], &file);
     else
         perf_map_free(map);
-    while (files.count)
-        close_fd(&files.fds[--files.count]);
+    passed_fds_close(&files);
     if (!exists)
         return fail(error, "generated code has no names: there is no /tmp/perf-PID.map that "
                            "belongs to the process's user or to root");

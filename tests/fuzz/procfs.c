@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (parse_stat(text, &stat))
         use_text(stat.name);
     parse_syscall(text, &(struct proc_syscall){0});
-    parse_schedstat(text);
+    parse_stamp(text);
     status_inner_id(text);
     status_mask(text, "SigBlk");
     status_ids(text, "Uid", (unsigned[3]){0});

@@ -132,8 +132,7 @@ struct desk *desk_open(const struct desk_setup *setup, struct error *error) {
     fresh.worker = child_start_sandboxed(desk_worker_run, &worker, &fresh.socket, error);
     if (fresh.worker >= 0)
         socket_send(fresh.socket, &(struct iovec){"", 1}, 1, channels.fds, channels.count);
-    while (channels.count)
-        close_fd(&channels.fds[--channels.count]);
+    passed_fds_close(&channels);
     if (fresh.worker < 0) {
         child_kill(&setup->crew->graveyard, fresh.source, true);
         return NULL;

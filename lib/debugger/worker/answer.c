@@ -114,7 +114,7 @@ bool answer_unwind(const struct question *question, struct process_view *view) {
              walk_given_stack(view, &registers, memory, &walk, question->error);
     if (ok) {
         struct trace trace = {0};
-        view_make_trace(view, walk.frames.items, walk.frames.count, walk.end, &trace);
+        trace_make(&view->frame_table, walk.frames.items, walk.frames.count, walk.end, &trace);
         send_trace(question, view, &trace);
         send_states(question, view->target->arch, states.items, states.count);
     }

@@ -65,25 +65,25 @@ pid_t child_start_capturer(const struct capturer_setup *setup, int channels[CHAN
     _exit(0);
 }
 
-pid_t child_start_sandboxed(void (*run)(int front, const void *context), const void *context,
-                            int *socket, struct error *error) {
+static pid_t start_helper(bool is_sandboxed, void (*run)(int front, const void *context),
+                          const void *context, int *socket, struct error *error) {
     pid_t child = fork_connected(socket, 1, error);
     if (child)
         return child;
-    become_child("stackpeek-work", socket, 1);
-    if (sandbox_enter())
+    become_child(is_sandboxed ? "stackpeek-work" : "stackpeek-help", socket, 1);
+    if (!is_sandboxed || sandbox_enter())
         run(*socket, context);
     _exit(0);
 }
 
+pid_t child_start_sandboxed(void (*run)(int front, const void *context), const void *context,
+                            int *socket, struct error *error) {
+    return start_helper(true, run, context, socket, error);
+}
+
 pid_t child_start_trusted(void (*run)(int front, const void *context), const void *context,
                           int *socket, struct error *error) {
-    pid_t child = fork_connected(socket, 1, error);
-    if (child)
-        return child;
-    become_child("stackpeek-help", socket, 1);
-    run(*socket, context);
-    _exit(0);
+    return start_helper(false, run, context, socket, error);
 }
 
 static void run_worker(int front, const void *cache_limit) {

@@ -4,6 +4,11 @@
 #include "base/error.h"
 #include "target/live/capturer.h"
 
+// A worker answers by the deadline even when its target is stuck. After this much more it is
+// killed.
+#define OVERTIME (700 * MILLISECOND)
+#define ANSWER_SIZE_MAX (1024 * MIB)
+
 // Each returns the child's pid, or -1, and gives the front's ends of its sockets.
 pid_t child_start_capturer(const struct capturer_setup *setup, int channels[CHANNEL_COUNT],
                            struct error *error);

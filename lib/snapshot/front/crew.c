@@ -136,8 +136,8 @@ static struct worker *hire_worker(struct crew *crew, const struct process_identi
     return memcpy(*vec_last(&crew->workers), &fresh, sizeof fresh);
 }
 
-bool crew_must_wait(const struct crew *crew, pid_t pid) {
-    const struct capturer *capturer = capturer_of(crew, pid);
+bool crew_must_wait(const struct crew *crew, pid_t pid, const struct request *request) {
+    const struct capturer *capturer = request->recording.rate ? NULL : capturer_of(crew, pid);
     return crew->busy_teams == WORKERS_MAX || (capturer && capturer->is_busy);
 }
 

@@ -46,7 +46,7 @@ enum { WORKERS_MAX = 128, RECORDINGS_MAX = 96 };
 
 // Only one team works on a process at a time, so that requests do not fight over it. Recordings
 // are apart from that.
-bool crew_must_wait(const struct crew *crew, pid_t pid);
+bool crew_must_wait(const struct crew *crew, pid_t pid, const struct request *request);
 // It may take over the identity's directory, and leaves -1 there then.
 bool crew_hire(struct crew *crew, struct process_identity *identity, const struct request *request,
                struct team *team, struct error *error);

@@ -36,7 +36,7 @@ static size_t allowance(const struct queue *queue) {
     int64_t now = clock_now();
     list_each (order, &queue->orders)
         vec_each (running, &order->jobs) {
-            if (order->request.recording.rate) // those have a limit of their own
+            if (!order->takes_turns)
                 break;
             all++;
             young += now - running->started_at < YOUNG_JOB;

@@ -54,9 +54,7 @@ void family_grow(struct family *family, struct pid_list *found) {
         }
         family->retry_from = first;
     } else {
-        int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        each_numbered_entry(proc, consider, &search);
-        close_fd(&proc);
+        each_process(consider, &search);
         family->retry_from = MAX(last - RETRIED_AFTER_LISTING, 1);
     }
     family->last_id = last;

@@ -7,11 +7,6 @@
 #include "proto/response.h"
 #include "snapshot/worker/worker.h"
 
-// A worker answers by the deadline even when its target is stuck. After this much more it is
-// killed.
-#define OVERTIME (700 * MILLISECOND)
-#define ANSWER_SIZE_MAX (1024 * MIB)
-
 struct job {
     struct job_setup setup;
     struct event *event;
@@ -42,6 +37,10 @@ static bool is_recording(const struct job *job) {
     return job->setup.request->recording.rate;
 }
 
+static void expect_part(struct job *job) {
+    job->setup.deadline = clock_now() + recording_patience(job->setup.request);
+}
+
 // The process may have left its cgroup or called exec, and the rules may have been reloaded.
 static bool may_still_answer(const struct job *job, bool is_last, struct error *error) {
     const struct job_setup *setup = &job->setup;
@@ -56,6 +55,11 @@ static bool may_still_answer(const struct job *job, bool is_last, struct error *
            caller_rights(setup->caller, &now, setup->rights, OCCASION_ANSWER, error);
 }
 
+static void conclude(struct job *job, enum job_end end) {
+    job->setup.finished(job->setup.context, job, buffer_bytes(&job->answer), end);
+    destroy(job);
+}
+
 static void finish(struct job *job, bool is_capturer_lost, enum job_end end) {
     struct error error;
     if (!may_still_answer(job, true, &error)) {
@@ -63,8 +67,7 @@ static void finish(struct job *job, bool is_capturer_lost, enum job_end end) {
         end = end == JOB_WANTS_SUCCESSOR ? JOB_ANSWERED : end;
     }
     release(job, is_capturer_lost, end == JOB_LOST_WORKER);
-    job->setup.finished(job->setup.context, job, buffer_bytes(&job->answer), end);
-    destroy(job);
+    conclude(job, end);
 }
 
 static void give_up(struct job *job, enum error_code code, const char *message) {
@@ -80,8 +83,7 @@ static bool pass_on_part(struct job *job) {
     if (!may_still_answer(job, false, &error)) {
         answer_with_error(job, &error);
         release(job, true, true);
-        job->setup.finished(job->setup.context, job, buffer_bytes(&job->answer), JOB_ANSWERED);
-        destroy(job);
+        conclude(job, JOB_ANSWERED);
         return false;
     }
     struct buffer *answer = &job->answer;
@@ -89,18 +91,16 @@ static bool pass_on_part(struct job *job) {
     size_t used = job->framed + FRAME_HEAD_SIZE + 1;
     buffer_drop(answer, used);
     job->framed = 0;
-    job->setup.deadline = clock_now() + recording_patience(job->setup.request);
+    expect_part(job);
     return true;
 }
 
 // Whether the frame of length zero, and the outcome after it, have arrived.
 static bool is_answered(struct job *job) {
-    for (size_t left; (left = job->answer.count - job->framed) > FRAME_HEAD_SIZE;) {
-        size_t size = frame_size(job->answer.items + job->framed);
-        if (!size || size > left - FRAME_HEAD_SIZE)
-            return !size;
-        job->framed += FRAME_HEAD_SIZE + size;
-    }
+    struct cursor cursor = cursor_at(buffer_bytes(&job->answer), job->framed);
+    for (struct bytes body; frame_take(&cursor, &body); job->framed = cursor.offset)
+        if (!body.size)
+            return cursor_left(&cursor);
     return false;
 }
 
@@ -169,6 +169,8 @@ void job_hurry(struct job *job) {
 struct job *job_start(const struct job_setup *setup) {
     struct job *job = NEW(struct job);
     job->setup = *setup;
+    if (is_recording(job))
+        expect_part(job);
     job->event = event_new(setup->events, -1, 0, on_ready, job);
     const struct capturer *capturer = setup->team.capturer;
     struct request own = *setup->request;
@@ -178,7 +180,7 @@ struct job *job_start(const struct job_setup *setup) {
     own.recording.duration = setup->duration;
     request_encode(&own, &job->unsent);
     struct job_head head = {.capturer_serial = capturer->serial,
-                            .deadline = setup->deadline,
+                            .deadline = job->setup.deadline,
                             .rights = setup->rights,
                             .is_bare = setup->is_bare,
                             .is_first = !capturer->used_at,

@@ -18,7 +18,7 @@ struct job_setup {
     const struct request *request;
     const struct caller *caller;
     unsigned rights;
-    int64_t deadline;
+    int64_t deadline;          // of a snapshot
     int64_t duration;          // of a recording, in place of the request's
     bool is_bare, is_optional; // as in job_head
     // Gets the framed responses of each part of a recording but the last.

@@ -42,20 +42,15 @@ bool named_files_open(struct named_files *files, const struct core_paths *paths,
     return files->sysroot >= 0 || fail(error, "%s: %m", paths->sysroot ?: "/");
 }
 
-static void close_all(struct passed_fds *passed) {
-    while (passed->count)
-        close_fd(&passed->fds[--passed->count]);
-}
-
 void named_files_close(struct named_files *files) {
-    close_all(&files->given);
+    passed_fds_close(&files->given);
     close_fd(&files->sysroot);
     arena_free(&files->arena);
 }
 
 static bool send_given(const struct named_files *files, int channel, size_t index) {
     struct passed_fds one = {{files->given.fds[index]}, index < files->given.count};
-    return channel_send_parts(channel, ANSWER_DONE, 0, &(struct iovec){0}, 1, &one);
+    return channel_send_files(channel, 0, &one);
 }
 
 bool named_files_send_core(const struct named_files *files, int channel) {
@@ -71,7 +66,7 @@ bool named_files_answer(const struct named_files *files, int channel,
         add_opened_file(&found, open_in_root(files->sysroot, path));
     else if (asked->value == PATH_IN_DEBUG_DIR)
         open_in_debug_dirs(&files->debug_dirs, path, &found);
-    bool ok = channel_send_parts(channel, ANSWER_DONE, 0, &(struct iovec){0}, 1, &found);
-    close_all(&found);
+    bool ok = channel_send_files(channel, 0, &found);
+    passed_fds_close(&found);
     return ok;
 }

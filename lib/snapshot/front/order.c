@@ -1,9 +1,8 @@
 #include "snapshot/front/order.h"
 
-#include <unistd.h>
-
 #include "base/parallel.h"
 #include "proto/response.h"
+#include "snapshot/front/listing.h"
 
 // A second try, without symbols, gets this long even when the request's time is up.
 #define BARE_TIME (400 * MILLISECOND)
@@ -12,10 +11,6 @@
 
 // A further job of a recording is for a child, or for a process that has called exec.
 enum { HAS_JOB = 1, NEEDS_BARE_JOB, NEEDS_FURTHER_JOB };
-
-static bool is_recording(const struct order *order) {
-    return order->request.recording.rate;
-}
 
 static void ask_for_job(struct order *order, pid_t pid, uintptr_t state) {
     if (order->started == order->pids.count)
@@ -37,6 +32,21 @@ static void on_family_timer(evutil_socket_t fd, short what, void *context) {
     vec_free(&children);
 }
 
+// A recording never waits for its turn, so it cannot be late.
+static void plan_recording(struct order *order) {
+    const struct recording *recording = &order->request.recording;
+    order->takes_turns = false;
+    order->deadline = NO_DEADLINE;
+    if (recording->duration)
+        order->end = clock_now() + recording->duration;
+    if (!recording->follows_children)
+        return;
+    struct timeval period = timeval_of(FAMILY_CHECK);
+    order->family_timer =
+        event_new(order->workshop->events, -1, EV_PERSIST, on_family_timer, order);
+    event_add(order->family_timer, &period);
+}
+
 struct order *order_new(struct workshop *workshop, const struct caller *caller,
                         const struct request *request, order_handler *handle, void *context) {
     struct order *order = NEW(struct order);
@@ -44,15 +54,12 @@ struct order *order_new(struct workshop *workshop, const struct caller *caller,
                             .caller = *caller,
                             .handle = handle,
                             .context = context,
-                            .deadline = clock_now() + request->timeout};
+                            .takes_turns = true,
+                            .deadline = clock_now() + request->timeout,
+                            .end = NO_DEADLINE};
     order->request = request_copy(request, &order->arena);
-    order->end =
-        request->recording.duration ? clock_now() + request->recording.duration : NO_DEADLINE;
-    if (request->recording.follows_children) {
-        struct timeval period = timeval_of(FAMILY_CHECK);
-        order->family_timer = event_new(workshop->events, -1, EV_PERSIST, on_family_timer, order);
-        event_add(order->family_timer, &period);
-    }
+    if (request->recording.rate)
+        plan_recording(order);
     return order;
 }
 
@@ -86,60 +93,16 @@ void order_cancel(struct order *order) {
 }
 
 bool order_finish(struct order *order) {
-    if (is_recording(order))
-        start_no_more(order);
-    return is_recording(order);
+    if (!order->request.recording.rate)
+        return false;
+    start_no_more(order);
+    return true;
 }
 
 static void add_error(struct order *order, pid_t pid, const struct error *error) {
     if (error->code != ERROR_NO_PROCESS ||
         map_get(&order->taken, (uint64_t)pid) != NEEDS_FURTHER_JOB)
         response_encode_error(order->request.id, pid, error, false, &order->errors);
-}
-
-// One of the caller's own that it may not see here is listed, so that it learns to look elsewhere.
-static bool may_list(const struct order *order, pid_t pid) {
-    struct process_identity process;
-    struct error error;
-    if (!order->caller.judge)
-        return true;
-    if (!process_identify(pid, &process, NULL))
-        return false;
-    bool may = process.uid == order->caller.uid ||
-               caller_rights(&order->caller, &process, RIGHT_STACKS, OCCASION_LISTING, &error);
-    close_fd(&process.directory);
-    return may;
-}
-
-static void add_process(struct order *order, struct map *seen, pid_t pid) {
-    if (!map_get(seen, (uint64_t)pid))
-        vec_push(&order->pids, pid);
-    map_put(seen, (uint64_t)pid, true);
-}
-
-static void list_processes(struct order *order) {
-    const struct request *request = &order->request;
-    struct map seen = {0};
-    for (size_t i = 0; i < request->pid_count; i++)
-        add_process(order, &seen, request->pids[i]);
-    struct pid_list named[NAMES_MAX] = {0};
-    if (request->names.count)
-        processes_named(&request->names, named);
-    for (size_t i = 0; i < request->names.count; i++) {
-        bool any = false;
-        vec_each (pid, &named[i])
-            if (may_list(order, *pid)) {
-                add_process(order, &seen, *pid);
-                any = true;
-            }
-        struct error error;
-        error_set(&error, ERROR_NO_PROCESS, "no process is named \"%s\"", request->names.items[i]);
-        if (!any)
-            add_error(order, 0, &error);
-        vec_free(&named[i]);
-    }
-    map_free(&seen);
-    order->is_listed = true;
 }
 
 static void on_job_progressed(void *context, struct bytes responses) {
@@ -189,8 +152,6 @@ static bool start_job(struct order *order, struct process_identity *process, str
                               .context = order};
     if (setup.is_bare)
         setup.deadline = MAX(setup.deadline, clock_now() + BARE_TIME);
-    if (is_recording(order))
-        setup.deadline = clock_now() + recording_patience(&order->request);
     if (order->request.recording.duration)
         setup.duration =
             state ? MAX(order->end - clock_now(), 1) : order->request.recording.duration;
@@ -207,7 +168,7 @@ static bool start_job(struct order *order, struct process_identity *process, str
 }
 
 static bool crew_is_busy(const struct order *order, pid_t pid) {
-    return crew_must_wait(&order->workshop->crew, is_recording(order) ? 0 : pid);
+    return crew_must_wait(&order->workshop->crew, pid, &order->request);
 }
 
 // False if it must wait.
@@ -232,13 +193,14 @@ static bool take_up(struct order *order, pid_t pid, bool may_start, bool is_late
 
 bool order_advance(struct order *order, bool may_start) {
     if (!order->is_listed) {
-        list_processes(order);
+        list_processes(&order->request, &order->caller, &order->pids, &order->errors);
+        order->is_listed = true;
         return true;
     }
     if (!order_is_waiting(order))
         return false;
-    bool is_late = !is_recording(order) && clock_now() > order->deadline;
-    may_start = is_recording(order) || (may_start && has_room(order));
+    bool is_late = clock_now() > order->deadline;
+    may_start = !order->takes_turns || (may_start && has_room(order));
     pid_t *pids = order->pids.items;
     for (size_t i = order->started; i < order->pids.count && (may_start || is_late); i++) {
         pid_t pid = pids[i];

@@ -28,7 +28,8 @@ struct order {
     struct caller caller;
     order_handler *handle; // NULL once cancelled
     void *context;
-    int64_t deadline;
+    bool takes_turns; // its jobs count towards its user's share, and wait for a processor
+    int64_t deadline; // a process that is still waiting then gets an error
     struct arena arena;
     struct request request;
     bool is_listed;
@@ -37,8 +38,7 @@ struct order {
     struct map taken;     // what has become of each process that got a job
     struct buffer errors; // responses that have not been handed over yet
     VEC(struct running_job) jobs;
-    // For a recording.
-    int64_t end; // no job starts after it
+    int64_t end; // no further job is asked for after it
     struct family family;
     struct event *family_timer; // NULL unless children are followed
 };

@@ -114,42 +114,29 @@ struct grouping {
     uint32_t *next_thread;
 };
 
-static bool same_trace(const struct trace *a, const struct trace *b) {
-    return a->end == b->end &&
-           bytes_equal(
-               (struct bytes){(uint8_t *)a->frames.items, a->frames.count * sizeof(uint32_t)},
-               (struct bytes){(uint8_t *)b->frames.items, b->frames.count * sizeof(uint32_t)});
-}
-
 static int most_telling_first(const void *left, const void *right) {
     const struct group *a = left, *b = right;
-    return COMPARE(b->has_crashed, a->has_crashed) ?: COMPARE(b->is_running, a->is_running) ?: COMPARE(b->count, a->count) ?: COMPARE(a->first, b->first);
+    int order = COMPARE(b->has_crashed, a->has_crashed) ?: COMPARE(b->is_running, a->is_running);
+    return order ?: COMPARE(b->count, a->count) ?: COMPARE(a->first, b->first);
 }
 
 static void group_threads(const struct assembly *assembly, struct grouping *grouping) {
     const struct thread_record *records = assembly->records;
-    struct map by_hash = {0};
+    struct trace_table traces = {0}; // numbered as the groups are
     grouping->next_thread = NEW_ARRAY(uint32_t, assembly->record_count);
     for (uint32_t i = 0; i < assembly->record_count; i++) {
-        const struct trace *trace = &records[i].trace;
         if (!records[i].is_present)
             continue;
-        uint64_t key = hash_bytes(trace->frames.items, trace->frames.count * sizeof(uint32_t));
-        size_t found;
-        while ((found = map_get(&by_hash, key)) &&
-               !same_trace(trace, &records[grouping->groups.items[found - 1].first].trace))
-            key++;
-        if (!found) {
+        uint32_t number = trace_number(&traces, &records[i].trace);
+        if (number == grouping->groups.count)
             vec_push(&grouping->groups, {i, i});
-            map_put(&by_hash, key, found = grouping->groups.count);
-        }
-        struct group *group = &grouping->groups.items[found - 1];
+        struct group *group = &grouping->groups.items[number];
         group->last = grouping->next_thread[group->last] = i;
         group->count++;
         group->is_running |= records[i].thread.state == STATE_RUNNING;
         group->has_crashed |= records[i].thread.tid == assembly->view->target->crashed_tid;
     }
-    map_free(&by_hash);
+    trace_table_free(&traces);
     vec_sort(&grouping->groups, most_telling_first);
 }
 

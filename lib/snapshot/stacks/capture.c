@@ -113,7 +113,8 @@ static void walk_copy(struct capture *capture, const struct thread_copy *copy,
         end = END_TRACED;
     else if (memory.is_sample_only && is_poor_sample(capture, &memory))
         end = END_RUNNING;
-    view_make_trace(capture->view, walk->frames.items, walk->frames.count, end, &record->trace);
+    trace_make(&capture->view->frame_table, walk->frames.items, walk->frames.count, end,
+               &record->trace);
     record->stack_end = end == END_COMPLETE ? walk->last_sp + OUTERMOST_FRAME_SIZE : 0;
     bool was_cut = end != END_COMPLETE && record->look.stack_end;
     record->look.stack_end = 0;
@@ -129,8 +130,8 @@ static void take_libunwind_walk(struct process_view *view, const struct thread_c
     while (good < count && (!frames[good].is_return_address ||
                             address_space_is_code(&view->space, frame_lookup_pc(&frames[good]))))
         good++;
-    view_make_trace(view, frames, good, good < count ? END_NO_UNWIND_INFO : copy->failure,
-                    &record->trace);
+    trace_make(&view->frame_table, frames, good, good < count ? END_NO_UNWIND_INFO : copy->failure,
+               &record->trace);
 }
 
 // A core holds no code, so its reader cannot tell this.
@@ -167,7 +168,7 @@ static void take_copy(void *context, const struct thread_copy *copy) {
     } else if (copy->registers.known) {
         walk_copy(capture, copy, record);
     } else {
-        view_make_trace(capture->view, NULL, 0, copy->failure, &record->trace);
+        trace_make(&capture->view->frame_table, NULL, 0, copy->failure, &record->trace);
     }
     record->stamp = may_improve(record->trace.end) || record->needs_look ? 0 : copy->stamp;
 }
@@ -312,7 +313,7 @@ bool capture_walk(struct process_view *view, const struct request *request,
     if (copy->registers.known)
         walk_copy(&capture, copy, record);
     else
-        view_make_trace(view, NULL, 0, copy->failure, &record->trace);
+        trace_make(&view->frame_table, NULL, 0, copy->failure, &record->trace);
     vec_free(&capture.walk.frames);
     // The stack may be new, or have grown, since the last survey.
     return !capture.wants_survey && !(may_survey && record->trace.end == END_UNREADABLE_STACK &&

@@ -35,30 +35,13 @@ void census_free(struct census *census) {
     vec_free(&census->cohorts);
     intern_free(&census->cohort_keys);
     intern_free(&census->label_sets);
-    intern_free(&census->traces);
+    trace_table_free(&census->traces);
     vec_free(&census->notes);
     arena_free(&census->arena);
     vec_free(&census->walk.frames);
     vec_free(&census->trace.frames);
     map_free(&census->shortcuts);
     free(census);
-}
-
-uint32_t census_trace(struct census *census, const struct trace *trace) {
-    size_t size = (trace->frames.count + 1) * sizeof(uint32_t);
-    uint32_t *words = alloc_resize(NULL, size, 1);
-    words[0] = trace->end;
-    if (trace->frames.count)
-        memcpy(words + 1, trace->frames.items, size - sizeof *words);
-    uint32_t number = intern(&census->traces, words, size);
-    free(words);
-    return number;
-}
-
-struct trace census_trace_at(const struct census *census, uint32_t number) {
-    struct bytes bytes = census->traces.values.items[number];
-    uint32_t *words = (uint32_t *)bytes.data;
-    return (struct trace){{words + 1, bytes.size / sizeof *words - 1}, words[0]};
 }
 
 static uint64_t link_of(const struct goroutine_copy *copy) {
@@ -162,8 +145,9 @@ bool census_walk(struct census *census, struct process_view *view, const struct 
         walk->frames.count = 0;
         walk->end = END_RUNNING;
     }
-    view_make_trace(view, walk->frames.items, walk->frames.count, walk->end, &census->trace);
-    *trace = census_trace(census, &census->trace);
+    trace_make(&view->frame_table, walk->frames.items, walk->frames.count, walk->end,
+               &census->trace);
+    *trace = trace_number(&census->traces, &census->trace);
     if (walk->end == END_COMPLETE && !memory.was_used)
         keep_shortcut(census, copy, &noting, *trace);
     return walk->end == END_COMPLETE;
@@ -226,7 +210,7 @@ struct cohort_key {
 
 static void add_cohort(struct census *census, struct process_view *view, struct bytes reason,
                        const struct cohort_key *key) {
-    struct trace trace = census_trace_at(census, key->trace);
+    struct trace trace = trace_at(&census->traces, key->trace);
     struct cohort cohort = {
         {.wait_reason = reason.size ? arena_copy(&census->arena, reason.data, reason.size) : NULL,
          .state = key->state,
@@ -239,7 +223,7 @@ static void add_cohort(struct census *census, struct process_view *view, struct 
         split_labels(census, census->label_sets.values.items[key->labels - 1], &cohort.traits);
     if (key->creator_pc) {
         struct frame creator = {key->creator_pc, METHOD_GO_TABLE, .is_return_address = true};
-        view_make_trace(view, &creator, 1, END_COMPLETE, &census->trace);
+        trace_make(&view->frame_table, &creator, 1, END_COMPLETE, &census->trace);
         cohort.traits.creator = census->trace.frames.items[0] + 1;
     }
     vec_push(&census->cohorts, cohort);

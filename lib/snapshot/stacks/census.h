@@ -17,7 +17,7 @@ struct census {
     VEC(struct goroutine) goroutines; // `traits` indexes the cohorts
     VEC(struct cohort) cohorts;
     struct intern_table cohort_keys, label_sets;
-    struct intern_table traces; // each is an end, then the frames' numbers
+    struct trace_table traces;
     VEC(const char *) notes;
     struct arena arena;
     // For walking.
@@ -27,11 +27,6 @@ struct census {
 };
 
 void census_free(struct census *census);
-
-// The number of a trace.
-uint32_t census_trace(struct census *census, const struct trace *trace);
-// A view of the trace with that number.
-struct trace census_trace_at(const struct census *census, uint32_t number);
 
 // Walks the goroutine's own stack, and gives the trace's number. False if another copy may do
 // better: the trace ends early, or the copy is not sure and no sure one had the same frames. In

@@ -59,11 +59,11 @@ static void add_traits(struct joining *joining, const struct cohort *cohort) {
 static void add_goroutine_stacks(struct joining *joining) {
     const struct census *census = joining->census;
     uint32_t *renumbered = NEW_ARRAY(uint32_t, census->cohorts.count);
-    uint32_t *by_trace = NEW_ARRAY(uint32_t, census->traces.values.count);
+    uint32_t *by_trace = NEW_ARRAY(uint32_t, trace_table_count(&census->traces));
     vec_each (goroutine, &census->goroutines) {
         const struct cohort *cohort = &census->cohorts.items[goroutine->traits];
         if (!by_trace[cohort->trace]) {
-            struct trace trace = census_trace_at(census, cohort->trace);
+            struct trace trace = trace_at(&census->traces, cohort->trace);
             by_trace[cohort->trace] =
                 join_stack(joining, joining->maker.make(joining->maker.context, &trace)) + 1;
         }

@@ -68,7 +68,7 @@ static bool take_goroutine(void *context, const struct goroutine_copy *copy) {
     struct goroutine entry = census_describe(census, go->view, scanning->runtime, copy, trace);
     const struct go_host *host = go_host_at(go, copy->g.m ?: copy->g.locked_m);
     entry.tid = host ? host->tid : 0;
-    bool has_frames = census_trace_at(census, trace).frames.count;
+    bool has_frames = trace_at(&census->traces, trace).frames.count;
     if (has_frames && (!is_in_c(go, copy) || go->rounds >= ROUNDS_WITH_STACK)) {
         vec_push(&census->goroutines, entry);
         return true;
@@ -131,7 +131,7 @@ static bool claim_thread(struct go_capture *go, struct go_pending *pending,
     }
     struct census *census = go->view->census;
     pending->entry = census_describe(census, go->view, pending->runtime, &pending->copy,
-                                     census_trace(census, trace));
+                                     trace_number(&census->traces, trace));
     pending->entry.tid = host->tid;
     pending->is_settled = trace->end == END_COMPLETE;
     return true;

@@ -25,8 +25,7 @@ void view_drop_census(struct process_view *view) {
 void view_free(struct process_view *view) {
     view_drop_census(view);
     free_threads(view);
-    vec_free(&view->frame_table.frames);
-    map_free(&view->frame_table.ids);
+    frame_table_free(&view->frame_table);
     unwinder_forget_all(&view->unwinder);
     perf_map_free(&view->perf_map);
     address_space_free(&view->space);
@@ -101,27 +100,4 @@ bool view_restamp(struct process_view *view) {
     }
     free(stamps);
     return any_changed;
-}
-
-static uint32_t frame_id(struct frame_table *table, const struct frame *frame) {
-    // The top bits of a valid address say nothing that the next one does not.
-    uint64_t key = frame->pc << 5 | (uint64_t)(frame->method << 2 | frame->is_signal << 1 |
-                                               frame->is_return_address);
-    _Static_assert(METHOD_COUNT <= 8, "a method has three bits in the key");
-    size_t found = map_get(&table->ids, key);
-    if (!found) {
-        vec_push(&table->frames, *frame);
-        map_put(&table->ids, key, found = table->frames.count);
-    }
-    return (uint32_t)(found - 1);
-}
-
-void view_make_trace(struct process_view *view, const struct frame *frames, size_t count,
-                     enum stack_end end, struct trace *trace) {
-    trace->frames.count = 0;
-    vec_reserve(&trace->frames, count);
-    for (size_t i = 0; i < count; i++)
-        trace->frames.items[i] = frame_id(&view->frame_table, &frames[i]);
-    trace->frames.count = count;
-    trace->end = end;
 }

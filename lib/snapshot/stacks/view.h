@@ -4,20 +4,9 @@
 
 #include "explain/explain.h"
 #include "model/snapshot.h"
+#include "snapshot/stacks/trace.h"
 #include "symbolize/perf_map.h"
 #include "unwind/walk.h"
-
-// Numbers each distinct physical frame, so that a stack is a list of small numbers.
-struct frame_table {
-    VEC(struct frame) frames;
-    struct map ids;
-};
-
-// A walked stack.
-struct trace {
-    VEC(uint32_t) frames; // indexes into the frame table
-    enum stack_end end;
-};
 
 struct thread_record {
     struct thread thread;
@@ -25,7 +14,8 @@ struct thread_record {
     struct thread_evidence evidence;
     uint64_t stamp; // the trace holds while the thread has this stamp; 0 if it must be read again
     uint64_t stack_end; // for the next look
-                        // For the snapshot under way.
+
+    // For the snapshot under way.
     struct look look;
     bool is_selected, is_present, needs_look;
 };
@@ -73,7 +63,3 @@ bool view_restamp(struct process_view *view);
 
 // NULL if the last survey did not see it.
 struct thread_record *view_thread(const struct process_view *view, pid_t tid);
-
-// Replaces `trace`.
-void view_make_trace(struct process_view *view, const struct frame *frames, size_t count,
-                     enum stack_end end, struct trace *trace);

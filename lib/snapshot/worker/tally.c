@@ -37,19 +37,6 @@ static struct account *account_of(struct tally *tally, pid_t tid) {
     return &tally->accounts.items[found - 1];
 }
 
-static uint32_t keep_trace(struct tally *tally, struct trace *trace) {
-    vec_push(&trace->frames, trace->end);
-    return intern(&tally->traces, trace->frames.items, trace->frames.count * sizeof(uint32_t));
-}
-
-// Its frames stay the tally's.
-static struct trace kept_trace(const struct tally *tally, uint32_t index) {
-    struct bytes kept = tally->traces.values.items[index];
-    uint32_t *frames = (uint32_t *)kept.data;
-    size_t count = kept.size / sizeof *frames - 1;
-    return (struct trace){{frames, count}, frames[count]};
-}
-
 static void count_sight(struct tally *tally, const struct sight *sight, uint32_t count) {
     const struct thread *thread = &sight->thread;
     struct {
@@ -61,8 +48,9 @@ static void count_sight(struct tally *tally, const struct sight *sight, uint32_t
     memcpy(key.name, thread->name, strnlen(thread->name, sizeof key.name));
     uint32_t index = intern(&tally->keys, &key, sizeof key);
     if (index == tally->counts.count)
-        vec_push(&tally->counts,
-                 {.thread = *thread, .trace = kept_trace(tally, sight->trace), .is_present = true});
+        vec_push(&tally->counts, {.thread = *thread,
+                                  .trace = trace_at(&tally->traces, sight->trace),
+                                  .is_present = true});
     tally->counts.items[index].thread.samples += count;
     tally->counts.items[index].thread.stopped |= thread->stopped;
 }
@@ -120,7 +108,7 @@ static bool add_copy(struct tally *tally, struct account *account, struct sample
                      const struct thread_copy *copy, bool may_survey) {
     struct thread_record record = {.trace = tally->walked, .look = account->look};
     bool is_known = capture_walk(tally->view, tally->request, copy, &record, may_survey);
-    struct sight sight = {copy->thread, is_known ? keep_trace(tally, &record.trace) : 0};
+    struct sight sight = {copy->thread, is_known ? trace_number(&tally->traces, &record.trace) : 0};
     tally->walked = record.trace;
     if (!is_known)
         return false;
@@ -196,5 +184,5 @@ void tally_free(struct tally *tally) {
     vec_free(&tally->counts);
     vec_free(&tally->walked.frames);
     intern_free(&tally->keys);
-    intern_free(&tally->traces);
+    trace_table_free(&tally->traces);
 }

@@ -10,8 +10,8 @@ struct tally {
     struct process_view *view;
     const struct request *request;
     VEC(struct look) changed_looks; // for the sampler; the caller empties it
-    struct intern_table traces;     // frame ids, and then the end
-    struct intern_table keys;       // of the counts
+    struct trace_table traces;
+    struct intern_table keys; // of the counts
     VEC(struct thread_record) counts;
     VEC(struct account) accounts;
     struct map account_index; // tid to index + 1

@@ -190,8 +190,7 @@ static bool serve_one(struct worker *worker, int front) {
         forget_retired(worker, &job);
     if (ok && request.snapshot.recording.rate)
         ok = socket_receive(front, &(char){0}, 1, NULL, NO_DEADLINE);
-    while (channels.count)
-        close_fd(&channels.fds[--channels.count]);
+    passed_fds_close(&channels);
     vec_free(&body);
     vec_free(&out);
     arena_free(&arena);

@@ -166,9 +166,8 @@ static bool serve_open(struct service *service) {
         files.fds[0] = open_mapped_file(service->process, service->head.value);
         files.count = files.fds[0] >= 0;
     }
-    bool ok = channel_send_parts(service->channel, ANSWER_DONE, 0, &(struct iovec){0}, 1, &files);
-    while (files.count)
-        close_fd(&files.fds[--files.count]);
+    bool ok = channel_send_files(service->channel, 0, &files);
+    passed_fds_close(&files);
     return ok;
 }
 
@@ -176,8 +175,7 @@ static bool serve_open(struct service *service) {
 static bool serve_memory(struct service *service) {
     const struct live_process *process = service->process;
     struct passed_fds files = {{process->mem}, process->mem >= 0};
-    return channel_send_parts(service->channel, ANSWER_DONE, (uint64_t)process_clock_lead(process),
-                              &(struct iovec){0}, 1, &files);
+    return channel_send_files(service->channel, (uint64_t)process_clock_lead(process), &files);
 }
 
 static bool serve_inquire(struct service *service) {

@@ -63,6 +63,10 @@ static inline bool channel_send(int channel, enum message_kind kind, uint64_t va
                               NULL);
 }
 
+static inline bool channel_send_files(int channel, uint64_t value, const struct passed_fds *files) {
+    return channel_send_parts(channel, ANSWER_DONE, value, &(struct iovec){0}, 1, files);
+}
+
 // Replaces `body`. On failure errno is as for socket_receive.
 bool channel_receive(int channel, struct message_head *head, struct buffer *body, size_t size_max,
                      struct passed_fds *fds, int64_t deadline);

@@ -14,10 +14,9 @@ static bool survey(struct target *target, struct survey *survey, struct error *e
         !process_read_mappings(process, error))
         return false;
     target->arch = process->arch;
-    vec_each (mapping, &process->mappings.all)
-        vec_push(&survey->mappings.all, *mapping);
-    vec_each (letter, &process->mappings.paths)
-        vec_push(&survey->mappings.paths, *letter);
+    const struct mappings *mappings = &process->mappings;
+    vec_append(&survey->mappings.all, mappings->all.items, mappings->all.count);
+    vec_append(&survey->mappings.paths, mappings->paths.items, mappings->paths.count);
     return survey->has_mappings = true;
 }
 
@@ -57,13 +56,6 @@ struct direct *direct_open(pid_t pid, struct text_list debug_dirs, struct error 
 void direct_close(struct direct *direct) {
     if (!direct)
         return;
-    struct live_process *process = &direct->process;
-    close_fd(&process->identity.directory);
-    close_fd(&process->tasks);
-    close_fd(&process->maps);
-    close_fd(&process->mem);
-    vec_free(&process->threads);
-    map_free(&process->thread_index);
-    mappings_free(&process->mappings);
+    live_process_free(&direct->process);
     free(direct);
 }

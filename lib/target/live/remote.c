@@ -67,15 +67,6 @@ static bool lost(const struct remote *remote, struct error *error) {
     return fail(error, "the capturer ended unexpectedly");
 }
 
-#define FILL_VEC(vec, from)                                 \
-    do {                                                    \
-        size_t count_ = (from).size / sizeof *(vec)->items; \
-        vec_reserve(vec, count_);                           \
-        if (count_)                                         \
-            memcpy((vec)->items, (from).data, (from).size); \
-        (vec)->count = count_;                              \
-    } while (0)
-
 static bool survey(struct target *target, struct survey *survey, struct error *error) {
     struct remote *remote = remote_of(target);
     const struct buffer *answer = &remote->answers[CHANNEL_THREADS];
@@ -89,7 +80,7 @@ static bool survey(struct target *target, struct survey *survey, struct error *e
         return take_error(remote, &head, error);
     memcpy(survey->name, answer->items, sizeof survey->name);
     struct bytes tids = bytes_slice(buffer_bytes(answer), sizeof survey->name, SIZE_MAX);
-    FILL_VEC(&survey->tids, tids);
+    vec_append(&survey->tids, tids.data, tids.size / sizeof(pid_t));
     if (!receive(remote, CHANNEL_THREADS, &head, NULL))
         return errno == ETIMEDOUT || lost(remote, error);
     if (head.kind == ANSWER_ERROR)
@@ -99,8 +90,8 @@ static bool survey(struct target *target, struct survey *survey, struct error *e
     target->arch = arch_of_elf(machine, cursor_u32(&cursor));
     struct bytes all = cursor_bytes(&cursor, head.value * sizeof(struct mapping));
     struct bytes paths = cursor_rest(&cursor);
-    FILL_VEC(&survey->mappings.all, all);
-    FILL_VEC(&survey->mappings.paths, paths);
+    vec_append(&survey->mappings.all, all.data, all.size / sizeof(struct mapping));
+    vec_append(&survey->mappings.paths, paths.data, paths.size);
     survey->has_mappings = true;
     return true;
 }

@@ -9,6 +9,7 @@
 #include "model/wait.h"
 #include "target/live/inquiries/holders.h"
 #include "target/live/inquiries/sockets.h"
+#include "target/live/kernel/procfs.h"
 
 struct inquest {
     const struct live_process *process;
@@ -83,10 +84,10 @@ static void name_process(struct inquest *inquest, struct finding *finding) {
 static void answer(struct inquest *inquest, const struct inquiry *inquiry,
                    struct finding *finding) {
     if (inquiry->kind == INQUIRE_USAGE) {
-        char *at = (char *)thread_text(inquest, inquiry->tid, "schedstat");
-        finding->cpu_time = strtoull(at, &at, 10);
-        strtoull(at, &at, 10);
-        finding->times_scheduled = strtoull(at, &at, 10);
+        struct proc_schedstat usage =
+            parse_schedstat(thread_text(inquest, inquiry->tid, "schedstat"));
+        finding->cpu_time = usage.run_ns;
+        finding->times_scheduled = usage.times_scheduled;
     } else if (inquiry->kind == INQUIRE_KERNEL_STACK) {
         finding->path = kernel_stack(inquest, inquiry->tid);
     } else if (inquiry->kind == INQUIRE_CHILD) {

@@ -92,9 +92,7 @@ pid_t find_pipe_reader(struct holder_search *search, const char *pipe) {
     struct pid_list *all = &search->neighbours;
     if (!search->deadline) {
         search->deadline = clock_now() + PIPE_SEARCH_TIME;
-        int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        each_numbered_entry(proc, add_pid, all);
-        close_fd(&proc);
+        each_process(add_pid, all);
         if (all->count)
             qsort_r(all->items, all->count, sizeof own, nearest_first, &own);
     }

@@ -73,7 +73,6 @@ bool read_executable(int directory, const char *link, char path[PATH_MAX]) {
 }
 
 struct name_search {
-    int proc;
     const struct text_list *names;
     struct pid_list *found;
     struct buffer command;
@@ -82,14 +81,14 @@ struct name_search {
 static void match(void *context, pid_t pid) {
     struct name_search *search = context;
     char path[32], executable[PATH_MAX];
-    snprintf(path, sizeof path, "%d/comm", pid);
+    snprintf(path, sizeof path, "/proc/%d/comm", pid);
     search->command.count = 0;
-    if (pid == getpid() || !read_file_at(search->proc, path, &search->command) ||
+    if (pid == getpid() || !read_file_at(AT_FDCWD, path, &search->command) ||
         !search->command.count)
         return;
     search->command.count--; // the newline
-    snprintf(path, sizeof path, "%d/exe", pid);
-    bool has_executable = read_executable(search->proc, path, executable);
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    bool has_executable = read_executable(AT_FDCWD, path, executable);
     for (size_t i = 0; i < search->names->count; i++)
         if (strcmp(search->names->items[i], buffer_string(&search->command)) == 0 ||
             (has_executable && strcmp(search->names->items[i], path_base(executable)) == 0))
@@ -97,8 +96,7 @@ static void match(void *context, pid_t pid) {
 }
 
 void processes_named(const struct text_list *names, struct pid_list *found) {
-    struct name_search search = {open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC), names, found};
-    each_numbered_entry(search.proc, match, &search);
+    struct name_search search = {names, found};
+    each_process(match, &search);
     vec_free(&search.command);
-    close_fd(&search.proc);
 }

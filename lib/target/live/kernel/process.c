@@ -52,6 +52,19 @@ static void forget_files(struct live_process *process, struct thread_files *file
     thread_files_release(files);
 }
 
+void live_process_free(struct live_process *process) {
+    vec_each (files, &process->threads)
+        forget_files(process, files);
+    vec_free(&process->threads);
+    map_free(&process->thread_index);
+    mappings_free(&process->mappings);
+    task_records_free(&process->records);
+    close_fd(&process->identity.directory);
+    close_fd(&process->tasks);
+    close_fd(&process->maps);
+    close_fd(&process->mem);
+}
+
 void thread_files_release(struct thread_files *files) {
     for (size_t which = 0; which < FILE_COUNT; which++)
         if (!(files->kept >> which & 1))

@@ -48,6 +48,8 @@ struct live_process {
 // `keeps_files` suits a process that will be looked at again. Call it before starting any thread.
 void process_init(struct live_process *process, const struct process_identity *identity,
                   bool keeps_files);
+// It also closes the identity's directory.
+void live_process_free(struct live_process *process);
 
 // The two halves of a survey. The second can block for as long as the process likes.
 bool process_list_threads(struct live_process *process, char name[THREAD_NAME_SIZE],

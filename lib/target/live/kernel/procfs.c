@@ -1,6 +1,7 @@
 #include "target/live/kernel/procfs.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -103,15 +104,15 @@ uint64_t stamp_of(uint64_t run_ns, uint64_t times_scheduled) {
     return times_scheduled ? run_ns << 20 ^ times_scheduled : 0;
 }
 
-struct proc_schedstat parse_schedstat_fields(const char *text) {
+struct proc_schedstat parse_schedstat(const char *text) {
     uint64_t fields[3];
     for (size_t i = 0; i < COUNT_OF(fields); i++, take(&text, " "))
         fields[i] = take_number(&text, 10);
     return (struct proc_schedstat){fields[0], fields[1], fields[2]};
 }
 
-uint64_t parse_schedstat(const char *text) {
-    struct proc_schedstat fields = parse_schedstat_fields(text);
+uint64_t parse_stamp(const char *text) {
+    struct proc_schedstat fields = parse_schedstat(text);
     return stamp_of(fields.run_ns, fields.times_scheduled);
 }
 
@@ -212,4 +213,10 @@ bool each_numbered_entry(int directory, void (*visit)(void *context, pid_t numbe
             offset += entry->d_reclen;
         }
     return size == 0;
+}
+
+void each_process(void (*visit)(void *context, pid_t pid), void *context) {
+    int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    each_numbered_entry(proc, visit, context);
+    close_fd(&proc);
 }

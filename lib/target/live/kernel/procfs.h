@@ -30,9 +30,9 @@ struct proc_schedstat {
     uint64_t times_scheduled;
 };
 
-struct proc_schedstat parse_schedstat_fields(const char *text);
+struct proc_schedstat parse_schedstat(const char *text);
 // From `schedstat`, a number that changes whenever the thread runs; 0 if the kernel keeps none.
-uint64_t parse_schedstat(const char *text);
+uint64_t parse_stamp(const char *text);
 // Run time makes the stamp differ between two threads that have had the same id.
 uint64_t stamp_of(uint64_t run_ns, uint64_t times_scheduled);
 
@@ -55,3 +55,5 @@ void parse_maps(const char *text, struct mappings *mappings);
 
 // Calls `visit` with each entry of the directory whose name is a number.
 bool each_numbered_entry(int directory, void (*visit)(void *context, pid_t number), void *context);
+// The same for /proc.
+void each_process(void (*visit)(void *context, pid_t pid), void *context);

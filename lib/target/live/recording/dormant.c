@@ -11,7 +11,7 @@ static uint64_t lively_time(struct sampler *sampler) {
         struct thread_files *files =
             thread->is_lively ? process_thread(sampler->process, thread->look.tid) : NULL;
         if (files && thread_file_read(sampler->process, files, FILE_SCHEDSTAT, text))
-            sum += parse_schedstat_fields(text).run_ns;
+            sum += parse_schedstat(text).run_ns;
         if (files)
             thread_files_release(files);
     }

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/random.h"
-#include "target/live/threads/tracer.h"
+#include "target/live/threads/by_ptrace.h"
 
 // An open probe adds a little to each of its thread's context switches.
 #define PROBE_IDLE_MAX SECOND
@@ -69,7 +69,7 @@ static uint32_t count_cpu_time(struct sampler *sampler, struct sampled_thread *t
     struct proc_schedstat now = {0}, before = thread->times;
     if (thread_file_read(sampler->process, process_thread(sampler->process, thread->look.tid),
                          FILE_SCHEDSTAT, text))
-        now = parse_schedstat_fields(text);
+        now = parse_schedstat(text);
     if (!now.run_ns)
         return count;
     double unit = (double)sampler->plan.period;

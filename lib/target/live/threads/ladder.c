@@ -1,10 +1,10 @@
 #include "target/live/threads/ladder.h"
 
 #include "base/parallel.h"
+#include "target/live/threads/by_bpf.h"
+#include "target/live/threads/by_perf.h"
+#include "target/live/threads/by_ptrace.h"
 #include "target/live/threads/libunwind.h"
-#include "target/live/threads/recorded.h"
-#include "target/live/threads/sample.h"
-#include "target/live/threads/tracer.h"
 #include "target/live/threads/watch.h"
 
 // Fewer threads than this are read sooner than another reader would start.

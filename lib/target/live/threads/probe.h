@@ -2,7 +2,7 @@
 // timer interrupt.
 #pragma once
 
-#include "target/live/threads/parked.h"
+#include "target/live/threads/by_proc.h"
 
 struct probe {
     int clock;

@@ -1,7 +1,7 @@
 #include "target/live/threads/restamp.h"
 
 #include "base/parallel.h"
-#include "target/live/threads/recorded.h"
+#include "target/live/threads/by_bpf.h"
 
 enum { STAMPS_PER_CHUNK = 128 };
 

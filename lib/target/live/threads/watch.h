@@ -1,7 +1,7 @@
 // Waits a little for running threads to park by themselves, which spares them a stop.
 #pragma once
 
-#include "target/live/threads/parked.h"
+#include "target/live/threads/by_proc.h"
 
 enum watch {
     WATCH_BRIEFLY,

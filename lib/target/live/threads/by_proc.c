@@ -1,4 +1,4 @@
-#include "target/live/threads/parked.h"
+#include "target/live/threads/by_proc.h"
 
 #include <errno.h>
 
@@ -6,8 +6,7 @@
 
 uint64_t read_stamp(struct live_process *process, struct thread_files *files) {
     char text[THREAD_FILE_MAX];
-    uint64_t stamp =
-        thread_file_read(process, files, FILE_SCHEDSTAT, text) ? parse_schedstat(text) : 0;
+    uint64_t stamp = thread_file_read(process, files, FILE_SCHEDSTAT, text) ? parse_stamp(text) : 0;
     if (stamp || !thread_file_read(process, files, FILE_STATUS, text))
         return stamp;
     // Without `schedstat`. These count departures from a processor, so a thread that has only just

@@ -1,7 +1,7 @@
 // Reads running threads by perf samples, where those are permitted. No thread is stopped.
 #pragma once
 
-#include "target/live/threads/parked.h"
+#include "target/live/threads/by_proc.h"
 
 // Each leaves the running `subjects` that it could not read as they are, or reads them parked.
 

@@ -1,4 +1,4 @@
-#include "target/live/threads/sample.h"
+#include "target/live/threads/by_perf.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "target/live/threads/tracer.h"
+#include "target/live/threads/by_ptrace.h"
 
 #include <errno.h>
 #include <sched.h>

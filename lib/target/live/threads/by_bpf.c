@@ -1,4 +1,4 @@
-#include "target/live/threads/recorded.h"
+#include "target/live/threads/by_bpf.h"
 
 #include "target/live/kernel/host.h"
 

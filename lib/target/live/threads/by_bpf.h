@@ -1,7 +1,7 @@
 // Reads threads that are off their processors, by the registers that the BPF iterator recorded.
 #pragma once
 
-#include "target/live/threads/parked.h"
+#include "target/live/threads/by_proc.h"
 
 // Reads `process->records` afresh. With `may_load`, it first loads the program if need be.
 // Without the iterator they stay empty.

@@ -4,7 +4,7 @@
 // that never stops, and only its death ends a read that blocks.
 #pragma once
 
-#include "target/live/threads/parked.h"
+#include "target/live/threads/by_proc.h"
 
 struct stop_job {
     struct live_process *process;
