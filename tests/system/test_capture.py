@@ -184,3 +184,20 @@ def test_a_stop_restarts_waits_that_have_no_timeout(stackpeek, crowd, option):
     assert ends(stackpeek.process(option, target.pid)) == {"complete"}
     wait_parked(target.pid)
     assert not target.interrupted() and thread_state(target.pid) == "S"
+
+
+@pytest.mark.parametrize("are_deleted", [False, True])
+def test_each_thread_is_in_a_library_of_its_own(stackpeek, build, start, scratch, are_deleted):
+    """With so many, files are opened ahead of the walks. Its user cannot open the deleted ones."""
+    library = build("mappings.c", "-DLIBRARY", "-shared", "-fPIC")
+    pid = start(build("mappings.c"), library, 150, 0, cwd=scratch, user=USER).pid
+    wait_parked(pid)
+    expected = eu_stack("-p", pid)
+    for number in range(0, 150, 2) if are_deleted else []:
+        (scratch / f"copy{number}.so").unlink()
+    process = stackpeek.as_user(USER).process(pid)
+    assert addresses(process) == expected and ends(process) == {"complete"}
+    frames = [frame for stack in process["stacks"] for frame in stack["frames"]
+              if frame.get("function") == "relay"]
+    assert {frame["module"]: "line" in frame for frame in frames} == {
+        f"copy{number}.so": not are_deleted or number % 2 == 1 for number in range(150)}

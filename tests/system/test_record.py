@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -266,13 +267,17 @@ def test_a_grant_covers_a_recording_until_an_exec(start_daemon, build, start, sc
     assert record_steps()[0] == 0
 
 
-def test_a_grant_covers_a_recording_until_its_user_changes(start_daemon, build, start, scratch):
+@pytest.mark.parametrize("by_exec", [False, True])
+def test_a_grant_covers_a_recording_until_its_user_changes(start_daemon, build, start, scratch,
+                                                           by_exec):
     """The process is gone before the next part is due, so that nothing is left to judge then."""
     (scratch / "conf").write_text(f"[grant a]\nuser = {USER}\ntarget_user = {OTHER_USER}\n")
     daemon = start_daemon("--config", scratch / "conf")
     agent = daemon.client.as_user(USER)
-    target = start(build("phases.c"), "wait", "compute", "become", OTHER_USER + 1,
-                   user=OTHER_USER, caps=["setuid"])
+    setuid = Path(shutil.copy(build("phases.c"), scratch))
+    setuid.chmod(0o4755)
+    target = start(build("phases.c"), "wait", "compute", *["exec", setuid] * by_exec,
+                   "become", OTHER_USER + 1, user=OTHER_USER, caps=[] if by_exec else ["setuid"])
     recorder = start(*agent.prefix, agent.path, "record", *agent.route, target.pid, "--rate=1000",
                      "--format=folded", ready=None, stderr=subprocess.DEVNULL)
     wait_until(lambda: "allowed" in daemon.log())
