@@ -18,31 +18,23 @@ static void mark_pointers(struct entries *entries, struct bytes data) {
         mark(entries, unchecked_word(data.data + at, word));
 }
 
-static bool is_code(const struct segment *segment) {
-    return segment->type == PT_LOAD && segment->flags & PF_X;
-}
-
 static void scan(struct entries *entries) {
     const struct program *program = entries->program;
     const struct image *image = program->image;
-    uint64_t low = UINT64_MAX, high = 0, total = 0;
-    vec_each (segment, &image->segments) {
+    struct code_span code = image_code_span(image);
+    uint64_t total = 0;
+    vec_each (segment, &image->segments)
         total += segment->type == PT_LOAD ? MIN(segment->file_size, SCAN_MAX + 1) : 0;
-        if (is_code(segment)) {
-            low = MIN(low, segment->address);
-            high = MAX(high, segment->address + segment->file_size);
-        }
-    }
-    *entries = (struct entries){program, true, low};
-    if (total > SCAN_MAX || high - low > SCAN_MAX)
+    *entries = (struct entries){program, true, code.low};
+    if (total > SCAN_MAX || code.size > SCAN_MAX)
         return;
-    entries->size = high - low;
+    entries->size = code.size;
     entries->bits = NEW_ARRAY(uint64_t, entries->size / 64 + 1);
     vec_each (segment, &image->segments) {
         struct bytes data = bytes_slice(image->file, segment->offset, segment->file_size);
         if (segment->type != PT_LOAD || !data.size)
             continue;
-        if (is_code(segment))
+        if (segment->flags & PF_X)
             program->set->each_reference(image, data, segment->address, mark, entries);
         else
             mark_pointers(entries, bytes_slice(data, -segment->address % 8, UINT64_MAX));

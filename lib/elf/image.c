@@ -136,6 +136,16 @@ const struct segment *image_segment_at(const struct image *image, uint64_t addre
     return NULL;
 }
 
+struct code_span image_code_span(const struct image *image) {
+    uint64_t low = UINT64_MAX, high = 0;
+    vec_each (segment, &image->segments)
+        if (segment->type == PT_LOAD && segment->flags & PF_X) {
+            low = MIN(low, segment->address);
+            high = MAX(high, segment->address + segment->memory_size);
+        }
+    return (struct code_span){low, high > low ? high - low : 0};
+}
+
 struct bytes image_bytes_at(const struct image *image, uint64_t address) {
     const struct segment *segment = image_segment_at(image, address);
     if (!segment)

@@ -45,5 +45,10 @@ const struct section *image_section(const struct image *image, const char *name)
 const struct segment *image_segment(const struct image *image, uint32_t type);
 const struct segment *image_segment_at(const struct image *image, uint64_t address);
 
+// From the first executable segment to the end of the last; empty if there is none.
+struct code_span {
+    uint64_t low, size;
+} image_code_span(const struct image *image);
+
 // The file's bytes from `address` to the end of its segment.
 struct bytes image_bytes_at(const struct image *image, uint64_t address);

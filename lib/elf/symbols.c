@@ -3,10 +3,13 @@
 // Symbols are chained into buckets by address in a single pass. Sorting them would take longer
 // than all the rest of a small snapshot.
 struct symbol_table {
+    const struct image *image;
     struct bytes entries, names;
     size_t count, entry_size;
-    uint64_t low, span, largest;
+    struct code_span code;
+    uint64_t largest;
     unsigned shift;
+    bool has_locals;
     uint32_t *buckets, *next; // entry indexes; entry 0 is never a symbol, and ends a chain
 };
 
@@ -88,30 +91,20 @@ static bool use_dynamic_segment(struct symbol_table *table, const struct image *
     return table->entries.size;
 }
 
-static void measure_code(struct symbol_table *table, const struct image *image) {
-    uint64_t low = UINT64_MAX, high = 0;
-    vec_each (segment, &image->segments)
-        if (segment->type == PT_LOAD && segment->flags & PF_X) {
-            low = MIN(low, segment->address);
-            high = MAX(high, segment->address + segment->memory_size);
-        }
-    table->low = low;
-    table->span = high > low ? high - low : 0;
-}
-
 static void fill_buckets(struct symbol_table *table) {
-    while (table->span >> table->shift > table->count / 4 + 1)
+    while (table->code.size >> table->shift > table->count / 4 + 1)
         table->shift++;
-    table->buckets = NEW_ARRAY(uint32_t, (table->span >> table->shift) + 1);
+    table->buckets = NEW_ARRAY(uint32_t, (table->code.size >> table->shift) + 1);
     table->next = alloc_resize(NULL, table->count, sizeof *table->next);
     for (uint32_t i = 1; i < table->count; i++) {
         Elf64_Sym entry = entry_at(table, i);
-        uint64_t offset = entry.st_value - table->low;
-        if (offset >= table->span || !is_code(&entry))
+        uint64_t offset = entry.st_value - table->code.low;
+        if (offset >= table->code.size || !is_code(&entry))
             continue;
         table->next[i] = table->buckets[offset >> table->shift];
         table->buckets[offset >> table->shift] = i;
         table->largest = MAX(table->largest, entry.st_size);
+        table->has_locals |= entry.st_info == ELF64_ST_INFO(STB_LOCAL, STT_FUNC);
     }
 }
 
@@ -124,7 +117,8 @@ struct symbol_table *symbol_table_new(const struct image *image, uint64_t bias) 
         return NULL;
     }
     table->count = MIN(table->entries.size / table->entry_size, UINT32_MAX);
-    measure_code(table, image);
+    table->image = image;
+    table->code = image_code_span(image);
     fill_buckets(table);
     return table;
 }
@@ -144,9 +138,9 @@ static uint64_t alias_rank(const Elf64_Sym *entry, const char *name) {
 }
 
 bool symbol_table_find(const struct symbol_table *table, uint64_t address, struct symbol *found) {
-    if (!table || address - table->low >= table->span)
+    if (!table || address - table->code.low >= table->code.size)
         return false;
-    uint64_t offset = address - table->low, best_rank = 0;
+    uint64_t offset = address - table->code.low, best_rank = 0;
     size_t lowest = (offset - MIN(offset, table->largest)) >> table->shift;
     struct symbol best = {0};
     for (size_t bucket = (offset >> table->shift) + 1; bucket-- > lowest && !best.size;)
@@ -167,6 +161,29 @@ bool symbol_table_find(const struct symbol_table *table, uint64_t address, struc
         }
     *found = best;
     return best.name;
+}
+
+bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
+                             struct symbol *found) {
+    enum { DISTANCE_MAX = 4096 };
+    if (!table || address - table->code.low >= table->code.size || !table->has_locals)
+        return false;
+    uint64_t offset = address - table->code.low;
+    size_t lowest = (offset - MIN(offset, DISTANCE_MAX)) >> table->shift;
+    Elf64_Sym nearest = {0};
+    for (size_t bucket = (offset >> table->shift) + 1; bucket-- > lowest && !nearest.st_name;)
+        for (uint32_t i = table->buckets[bucket]; i; i = table->next[i]) {
+            Elf64_Sym entry = entry_at(table, i);
+            if (ELF64_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_value <= address &&
+                entry.st_value >= nearest.st_value)
+                nearest = entry;
+        }
+    if (!nearest.st_name || nearest.st_shndx >= table->image->sections.count)
+        return false;
+    const struct section *section = &table->image->sections.items[nearest.st_shndx];
+    return address - nearest.st_value < DISTANCE_MAX &&
+           address - section->address < section->size &&
+           symbol_table_find(table, nearest.st_value, found) && !found->size;
 }
 
 bool symbol_table_find_variable(const struct symbol_table *table, uint64_t address,
@@ -190,5 +207,5 @@ size_t symbol_table_count(const struct symbol_table *table) {
 bool symbol_table_get(const struct symbol_table *table, size_t index, struct symbol *symbol) {
     Elf64_Sym entry = entry_at(table, index);
     *symbol = (struct symbol){name_of(table, &entry), entry.st_value, entry.st_size};
-    return symbol->name && is_code(&entry) && entry.st_value - table->low < table->span;
+    return symbol->name && is_code(&entry) && entry.st_value - table->code.low < table->code.size;
 }

@@ -18,7 +18,12 @@ void symbol_table_free(struct symbol_table *table);
 // aliases the one that a programmer would have written. `table` may be NULL.
 bool symbol_table_find(const struct symbol_table *table, uint64_t address, struct symbol *found);
 
-// The same for a variable. It goes through the whole table.
+// Assembly often gives its functions no size. In a full table, one reaches to the next function or
+// to the end of its section.
+bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
+                             struct symbol *found);
+
+// Finds a variable. It goes through the whole table.
 bool symbol_table_find_variable(const struct symbol_table *table, uint64_t address,
                                 struct symbol *found);
 

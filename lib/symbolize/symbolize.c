@@ -6,7 +6,7 @@
 #include "symbolize/go.h"
 #include "symbolize/pdb.h"
 
-// A symbol without a size names the code that the FDE starting at it covers.
+// A symbol without a size names the code that the FDE starting at it covers, if there is one.
 static const char *symbol_name(struct module *module, const struct module_origin *origin,
                                uint64_t address) {
     if (module->pe)
@@ -15,10 +15,10 @@ static const char *symbol_name(struct module *module, const struct module_origin
     struct fde fde;
     if (module_find_symbol(module, origin, address, &symbol))
         return symbol.name;
-    if (cfi_table_find(module->eh_frame, address, &fde) &&
-        module_find_symbol(module, origin, fde.start, &symbol) && !symbol.size)
-        return symbol.name;
-    return NULL;
+    bool is_found = cfi_table_find(module->eh_frame, address, &fde)
+                        ? module_find_symbol(module, origin, fde.start, &symbol) && !symbol.size
+                        : symbol_table_find_label(module->symbols, address, &symbol);
+    return is_found ? symbol.name : NULL;
 }
 
 // Many addresses share each name, which stays where it is for as long as the module lives.

@@ -1,5 +1,6 @@
 """A process's files: gone, out of reach, moved in memory, and linked in unusual ways."""
 import os
+import re
 import stat
 import struct
 
@@ -7,7 +8,7 @@ import pytest
 
 from harness import USER, as_user, children, functions, has_chain, physical_frames, run
 from nest import NEST, assert_source, by_build_id, look, place, split_debug_file
-from oracles import addresses, eu_stack
+from oracles import addresses, eu_stack, symbolized
 
 LIBRARY = "-DLIBRARY", "-shared", "-fPIC"
 OTHER_BUILD = "-DPARK=impostor"
@@ -179,3 +180,17 @@ def test_fde_of_length_zero(stackpeek, build, start, flag):
     _, stack = look(stackpeek, start(program).pid)
     assert has_chain(stack, "enter", "through", "main")
     assert_walked_by_cfi(stack)
+
+
+def test_assembly_without_sizes_is_named(stackpeek, build):
+    program = build("steps.c", "-static", compiler="musl-gcc")
+    symbols = [(int(address, 16), int(size), name) for address, size, name in re.findall(
+        r": (\w+) +(\d+) FUNC .* (\S+)$", run("readelf", "-sW", program).stdout, re.M)]
+    calls = [int(address, 16) for address in re.findall(
+        r"^ +(\w+):.*\tsyscall", run("objdump", "-d", program).stdout, re.M)]
+    sizes = set()
+    for call, frames in zip(calls, symbolized(stackpeek, program, calls), strict=True):
+        entry, size, _ = max(symbol for symbol in symbols if symbol[0] <= call)
+        assert (entry, size, frames[-1][0]) in symbols
+        sizes.add(size)
+    assert 0 in sizes
