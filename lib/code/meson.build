@@ -3,8 +3,6 @@ cc.has_header('Zydis/Zydis.h', required: true)
 
 sources += files(
   'analysis.c',
-  'arm64_decode.c',
-  'arm64_idioms.c',
   'entries.c',
   'extent.c',
   'flow.c',
@@ -12,8 +10,10 @@ sources += files(
   'graph.c',
   'imports.c',
   'returns.c',
+  'sets/arm64_decode.c',
+  'sets/arm64_idioms.c',
+  'sets/x86_decode.c',
+  'sets/x86_idioms.c',
+  'sets/x86_narrow.c',
   'state.c',
-  'x86_decode.c',
-  'x86_idioms.c',
-  'x86_narrow.c',
 )

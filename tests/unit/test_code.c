@@ -8,7 +8,7 @@
 #undef fail // base/error.h has its own
 
 #include "code/analysis.h"
-#include "code/x86.h"
+#include "code/sets/x86.h"
 
 enum { BASE = 0x10000, UNKNOWN = -1 };
 

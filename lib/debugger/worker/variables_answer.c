@@ -5,8 +5,8 @@
 #include "debugger/worker/answer.h"
 #include "demangle/demangle.h"
 #include "dwarf/debuginfo.h"
-#include "dwarf/types.h"
-#include "dwarf/value_text.h"
+#include "dwarf/values/types.h"
+#include "dwarf/values/value_text.h"
 
 // An argument may have been passed on through this many callers.
 enum { CALLERS_MAX = 8, NAME_SIZE_MAX = 1024 };

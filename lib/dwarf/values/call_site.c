@@ -1,8 +1,8 @@
-#include "dwarf/call_site.h"
+#include "dwarf/values/call_site.h"
 
 #include <dwarf.h>
 
-#include "dwarf/types.h"
+#include "dwarf/values/types.h"
 
 enum { TAIL_CALLS_MAX = 64 };
 

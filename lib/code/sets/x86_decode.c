@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "code/x86.h"
+#include "code/sets/x86.h"
 
 static ZydisDecoder wide_decoder, narrow_decoder;
 static __typeof__(ZydisDecoderDecodeInstruction) *decode_instruction;

@@ -1,10 +1,10 @@
-#include "dwarf/value_text.h"
+#include "dwarf/values/value_text.h"
 
 #include <dwarf.h>
 #include <float.h>
 #include <inttypes.h>
 
-#include "dwarf/types.h"
+#include "dwarf/values/types.h"
 
 enum { STRING_LENGTH_MAX = 200, SUMMARY_ITEMS_MAX = 8, SUMMARY_DEPTH_MAX = 2 };
 

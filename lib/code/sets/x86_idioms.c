@@ -1,5 +1,5 @@
 // The hand-written sequences of x86 C libraries, which no data flow could explain.
-#include "code/x86.h"
+#include "code/sets/x86.h"
 
 enum { SYSCALL_SIGRETURN = 15, SYSCALL_EXIT = 60, SYSCALL_EXIT_GROUP = 231 };
 

@@ -1,7 +1,7 @@
 // The arguments and locals of a function, and the members and elements of each.
 #pragma once
 
-#include "dwarf/location.h"
+#include "dwarf/values/location.h"
 
 struct value {
     const char *name; // NULL for an element, and for what a pointer leads to

@@ -1,6 +1,6 @@
 // 32-bit code is described as if it were 64-bit. These convert on the way in and out, and know the
 // sequences that only 32-bit code has.
-#include "code/x86.h"
+#include "code/sets/x86.h"
 
 enum { CALL_SIZE = 5, PUSH_CONSTANT = 0x68, OPERAND_SIZE_PREFIX = 0x66 };
 

@@ -1,12 +1,12 @@
 // libdw splits an expression into operations. Those that only variables use are replaced with
 // constants here, and the CFI's evaluator runs the rest.
-#include "dwarf/location.h"
+#include "dwarf/values/location.h"
 
 #include <dwarf.h>
 
 #include "base/buffer.h"
 #include "cfi/expression.h"
-#include "dwarf/call_site.h"
+#include "dwarf/values/call_site.h"
 
 // Each operation is padded to this, so that a branch's target is its index times this.
 enum { SLOT_SIZE = 16, OPERATIONS_MAX = 2000, DEPTH_MAX = 16 };

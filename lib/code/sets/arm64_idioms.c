@@ -1,5 +1,5 @@
 // The hand-written sequences of arm64 C libraries, which no data flow could explain.
-#include "code/arm64.h"
+#include "code/sets/arm64.h"
 
 enum { SIZE = 4, SYSCALL_NUMBER = 8 };
 enum { SYSCALL_EXIT = 93, SYSCALL_EXIT_GROUP = 94, SYSCALL_SIGRETURN = 139 };

@@ -1,4 +1,4 @@
-#include "dwarf/types.h"
+#include "dwarf/values/types.h"
 
 #include <dwarf.h>
 

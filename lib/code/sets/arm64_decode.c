@@ -1,6 +1,6 @@
 // Decodes the arm64 instructions that matter to a stack frame. Of any other it needs only the
 // registers that it may write, and errs towards too many.
-#include "code/arm64.h"
+#include "code/sets/arm64.h"
 
 enum { SIZE = 4, ZERO_OR_SP = 31 };
 enum {

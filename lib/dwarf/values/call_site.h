@@ -2,7 +2,7 @@
 // used for something else since.
 #pragma once
 
-#include "dwarf/location.h"
+#include "dwarf/values/location.h"
 
 struct call_site {
     Dwarf_Die die;

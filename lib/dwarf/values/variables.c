@@ -1,8 +1,8 @@
-#include "dwarf/variables.h"
+#include "dwarf/values/variables.h"
 
 #include <dwarf.h>
 
-#include "dwarf/types.h"
+#include "dwarf/values/types.h"
 
 static bool origin_of(Dwarf_Die *die, Dwarf_Die *origin) {
     Dwarf_Attribute attribute;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "dwarf/variables.h"
+#include "dwarf/values/variables.h"
 
 // Appends a line of bounded length. What is missing is named in angle brackets, and if that is all
 // of it, the result says why.
