@@ -35,7 +35,8 @@ def props(build, go, scratch):
         "await grep '^0 0x0' /proc/5200/syscall",
         "./server": lambda: f"cp {build('crash.c')} server; echo 0x1713 >addresses.txt",
         "--core": lambda: f"cp {build('crash.c')} server; "
-        "! (ulimit -c unlimited -s 256; echo s | ./server 0); mv core* dump; "
+        "parked() { [ $(grep -ls '(server) S' /proc/*/task/*/stat | wc -l) = 5 ]; }; "
+        "! (ulimit -c unlimited -s 256; { await parked; echo s; } | ./server 0); mv core* dump; "
         "mv dump core; ln -s / arm64-root; ln -s / copy-of-its-root",
         "/coredump/": lambda: "mkdir -p /var/lib/systemd/coredump; "
         "zstd -q core -o $_/core.server.zst",
