@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 from cores import compressed, dumping_in, gdb_core, kernel_core
-from harness import I386, USER, children, run, thread_named, threads, wait_parked, wait_until
+from harness import (I386, USER, children, read_line, run, thread_named, threads, wait_parked,
+                     wait_until)
 
 BUILDS = {"glibc": ((), "gcc"), "stripped static": (("-s", "-static"), "gcc"),
           "i386": (("-s", *I386), "gcc"),
@@ -173,6 +174,32 @@ def test_peers(stackpeek, scene, server, scratch):
         target = scene("unix", path)
         with listener.accept()[0]:
             assert waits(stackpeek.process(target.pid))["unix_reader"]["peer"] == path
+
+
+CONNECTED = """if True:
+    import socket, sys
+    listener = socket.create_server((sys.argv[1], 0), family=int(sys.argv[2]))
+    others = [socket.create_connection(listener.getsockname()[:2]) for _ in range(100)]
+    ours = socket.socket(int(sys.argv[3]))
+    ours.connect((sys.argv[4], listener.getsockname()[1]))
+    print(ours.getsockname()[1], ours.getpeername()[1], flush=True)
+    ours.recv(1)"""
+
+
+@pytest.mark.parametrize("namespace", ["the same", "another"])
+@pytest.mark.parametrize("arguments, host", [
+    (("127.0.0.1", socket.AF_INET, socket.AF_INET, "127.0.0.1"), "127.0.0.1"),
+    (("::1", socket.AF_INET6, socket.AF_INET6, "::1"), "[::1]"),
+    (("127.0.0.1", socket.AF_INET, socket.AF_INET6, "::ffff:127.0.0.1"), "127.0.0.1")])
+def test_both_ends_of_a_connection(stackpeek, start, arguments, host, namespace):
+    target = start("unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-",
+                   "/usr/bin/python3", "-c", CONNECTED, *arguments, ready=None)
+    own, peer = read_line(target).split()
+    wait_parked(target.pid)
+    if namespace == "the same":
+        stackpeek = stackpeek.under("nsenter", "--target", target.pid, "--net")
+    [found] = waits(stackpeek.process("--no-source", target.pid)).values()
+    assert (found["path"], found["peer"]) == (f"{host}:{own}", f"{host}:{peer}")
 
 
 def test_file_locks(stackpeek, scene, scratch):

@@ -2,9 +2,11 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -13,7 +15,7 @@ static const struct {
     const char *protocol, *file;
 } tables[] = {
     {"TCP", "tcp"}, {"TCPv6", "tcp6"}, {"UDP", "udp"}, {"UDPv6", "udp6"}, {"UNIX", "unix"}};
-enum { TABLE_UNIX = 4, TABLE_COUNT };
+enum { TABLE_TCP, TABLE_TCP6, TABLE_UNIX = 4, TABLE_COUNT };
 
 void socket_questions_add(struct socket_questions *questions, const struct inquiry *inquiry,
                           struct finding *finding) {
@@ -33,7 +35,17 @@ static size_t table_of(const struct live_process *process, const struct inquiry 
     return table;
 }
 
-// "0100007F:1538": the address in words of the host's order, and the port. NULL without a port.
+// NULL without a port.
+static const char *address_text(const struct in6_addr *address, bool is_v6, unsigned port,
+                                struct arena *arena) {
+    bool is_mapped = is_v6 && IN6_IS_ADDR_V4MAPPED(address), is_long = is_v6 && !is_mapped;
+    char host[INET6_ADDRSTRLEN];
+    inet_ntop(is_long ? AF_INET6 : AF_INET, &address->s6_addr32[is_mapped ? 3 : 0], host,
+              sizeof host);
+    return port ? arena_format(arena, is_long ? "[%s]:%u" : "%s:%u", host, port) : NULL;
+}
+
+// "0100007F:1538": the address in words of the host's order, and the port.
 static const char *internet_address(const char *text, struct arena *arena) {
     struct in6_addr address = {0};
     size_t digits = strcspn(text, ":");
@@ -43,13 +55,7 @@ static const char *internet_address(const char *text, struct arena *arena) {
         memcpy(word, text + 8 * i, 8);
         address.s6_addr32[i] = (uint32_t)strtoul(word, NULL, 16);
     }
-    bool is_mapped = digits > 8 && IN6_IS_ADDR_V4MAPPED(&address),
-         is_long = digits > 8 && !is_mapped;
-    char host[INET6_ADDRSTRLEN], whole[INET6_ADDRSTRLEN + 24];
-    inet_ntop(is_long ? AF_INET6 : AF_INET, &address.s6_addr32[is_mapped ? 3 : 0], host,
-              sizeof host);
-    snprintf(whole, sizeof whole, is_long ? "[%s]:%lu" : "%s:%lu", host, port);
-    return port ? arena_text(arena, whole) : NULL;
+    return address_text(&address, digits > 8, (unsigned)port, arena);
 }
 
 // Whether the line told of one of the wanted sockets.
@@ -83,6 +89,44 @@ static void read_table(const struct live_process *process, pid_t tid, size_t tab
     for (size_t left = wanted->count; left && fgets(line, sizeof line, file);)
         left -= read_line(line, table, wanted, arena);
     fclose(file);
+}
+
+static bool take_connection(const struct inet_diag_msg *connection, const struct map *wanted,
+                            struct arena *arena) {
+    struct finding *finding = map_get_pointer(wanted, connection->idiag_inode);
+    if (!finding)
+        return false;
+    const struct inet_diag_sockid *id = &connection->id;
+    bool is_v6 = connection->idiag_family == AF_INET6;
+    finding->path = address_text((const void *)id->idiag_src, is_v6, ntohs(id->idiag_sport), arena)
+                        ?: finding->path;
+    finding->peer = address_text((const void *)id->idiag_dst, is_v6, ntohs(id->idiag_dport), arena);
+    return true;
+}
+
+// The kernel finds no TCP socket by its inode, but it lists them ten times faster this way than in
+// /proc, if only those of our own network namespace. False unless all were among them.
+static bool list_connections(uint8_t family, const struct map *wanted, struct arena *arena) {
+    enum { STATES = (2 << TCP_CLOSING) - 1 - (1 << TCP_SYN_RECV) - (1 << TCP_TIME_WAIT) };
+    struct {
+        struct nlmsghdr head;
+        struct inet_diag_req_v2 body;
+    } ask = {{sizeof ask, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP},
+             {family, IPPROTO_TCP, .idiag_states = STATES}};
+    int diag = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    size_t left = wanted->count;
+    for (bool has_more = send(diag, &ask, sizeof ask, 0) > 0; has_more && left;) {
+        uint32_t answer[8 * KIB];
+        ssize_t size = recv(diag, answer, sizeof answer, MSG_DONTWAIT);
+        has_more = size > 0;
+        for (struct nlmsghdr *head = (void *)answer; has_more && left && NLMSG_OK(head, size);
+             head = NLMSG_NEXT(head, size)) {
+            has_more = head->nlmsg_type == SOCK_DIAG_BY_FAMILY;
+            left -= has_more && take_connection(NLMSG_DATA(head), wanted, arena);
+        }
+    }
+    close_fd(&diag);
+    return !left;
 }
 
 // One attribute of a Unix socket in our own network namespace; empty if it has none.
@@ -132,7 +176,11 @@ void socket_questions_answer(struct socket_questions *questions, const struct li
             map_put_pointer(&wanted[table], question->inode, question->finding);
     }
     for (size_t table = 0; table <= TABLE_COUNT; table++) {
-        if (table < TABLE_COUNT && wanted[table].count)
+        bool is_done =
+            table == TABLE_COUNT || !wanted[table].count ||
+            (table <= TABLE_TCP6 &&
+             list_connections(table == TABLE_TCP ? AF_INET : AF_INET6, &wanted[table], arena));
+        if (!is_done)
             read_table(process, questions->all.items->inquiry->tid, table, &wanted[table], arena);
         map_free(&wanted[table]);
     }
