@@ -20,6 +20,7 @@ static int compare(const void *a, const void *b) {
 // Not clock_gettime: it starts over at each timer tick, so it may never end when stepped.
 static void handler(int signal) {
     struct timespec resolution;
+    // NOLINTNEXTLINE(bugprone-signal-handler)
     sink += signal + clock_getres(CLOCK_MONOTONIC, &resolution) + (time(NULL) > 0);
 }
 
