@@ -40,7 +40,8 @@ mount --bind etc /etc
 mount --bind "$INSTALLED" /usr/local
 for folder in /run /var/lib /var/cache; do mount -t tmpfs -o mode=755 none $folder; done
 ip link set lo up
-mkfifo silence
+mkfifo silence ready
+exec 9<>ready
 
 sudo() { [[ $1 != -* ]] || shift; "$@"; }
 ldconfig() { command ldconfig -X; }
@@ -50,8 +51,8 @@ shows() { stackpeek "$1" | grep -q "$2"; }
 spawn() {
     [ -e "/run/$2" ] || cp "$3" "/run/$2"
     echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid
-    "/run/$2" "${@:4}" <>silence >"ready.$1" &
-    await grep ready "ready.$1"
+    "/run/$2" "${@:4}" <>silence >&9 &
+    read -u 9
 }
 """
 

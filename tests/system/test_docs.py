@@ -23,8 +23,10 @@ def props(build, go, scratch):
             "cp roles.pdb app.pdb"
 
     return {
-        " 4008": lambda: f"spawn 4008 busy-service {service()}; await shows 4008 '^7 threads wait'",
-        " 4100": lambda: f"spawn 4100 bank {build('hangs.c')} cycle; await shows 4100 Deadlock",
+        " 4008": lambda: f"spawn 4008 busy-service {service()}; "
+        "await shows 4008 '^7 threads wait.*pipe'",
+        " 4100": lambda: f"spawn 4100 bank {build('hangs.c')} cycle; await shows 4100 Deadlock; "
+        "await shows 4100 '4 sleeping'",
         "nginx": lambda: f"spawn 4200 nginx {build('hangs.c')} none",
         "--name postgres": lambda: "for pid in {4300..4700..100}; do spawn $pid postgres "
         f"{build('dynamic_frame.c')}; await shows $pid 'in epoll_wait'; done",
