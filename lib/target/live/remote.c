@@ -57,7 +57,8 @@ static void ask(struct remote *remote, int channel, enum message_kind kind, uint
 static bool take_error(struct remote *remote, const struct message_head *head,
                        struct error *error) {
     remote->has_new_credentials = head->value;
-    memcpy(error, remote->answers[CHANNEL_THREADS].items, sizeof *error);
+    if (error)
+        memcpy(error, remote->answers[CHANNEL_THREADS].items, sizeof *error);
     return false;
 }
 
