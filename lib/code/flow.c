@@ -138,6 +138,13 @@ static bool pass_call(struct pass *pass, size_t index, const struct state *state
     return next && !disagree(pass, next, state);
 }
 
+// As endbr64 and bti, which mark where a pointer may lead.
+static bool begins_with_landing(const struct pass *pass) {
+    const struct instruction *first = &pass->graph->nodes.items->instruction;
+    return first->effect == EFFECT_NONE && first->flow == FLOW_NEXT && !first->clobbers &&
+           pass->program->set->is_prologue(pass->program->image, first->address);
+}
+
 static void pass_computed_jump(struct pass *pass, size_t index, const struct state *state) {
     struct value target = state->registers[pass->arch->pc];
     const struct jump_table *table =
@@ -147,7 +154,7 @@ static void pass_computed_jump(struct pass *pass, size_t index, const struct sta
     if (table)
         return;
     // A function may do nothing but jump to its argument. No label inside one is that short.
-    pass->has_exit |= target.kind != VALUE_INITIAL || index;
+    pass->has_exit |= target.kind != VALUE_INITIAL || index > begins_with_landing(pass);
     // With neither sp nor a frame pointer left, it is a jump to another stack.
     if (is_frameless(pass, state) || (!sp_of(pass, state).kind && !has_frame_pointer(pass, state)))
         return;

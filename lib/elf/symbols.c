@@ -174,8 +174,9 @@ bool symbol_table_find_label(const struct symbol_table *table, uint64_t address,
     for (size_t bucket = (offset >> table->shift) + 1; bucket-- > lowest && !nearest.st_name;)
         for (uint32_t i = table->buckets[bucket]; i; i = table->next[i]) {
             Elf64_Sym entry = entry_at(table, i);
-            if (ELF64_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_value <= address &&
-                entry.st_value >= nearest.st_value)
+            bool is_function =
+                ELF64_ST_TYPE(entry.st_info) == STT_FUNC || entry.st_value == table->image->entry;
+            if (is_function && entry.st_value <= address && entry.st_value >= nearest.st_value)
                 nearest = entry;
         }
     if (!nearest.st_name || nearest.st_shndx >= table->image->sections.count)

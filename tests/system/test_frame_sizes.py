@@ -147,6 +147,17 @@ def test_start_up_code_and_stubs_at_every_instruction(rules, tmp_path, linker, p
     assert dict(zip(expected, rules("instructions", program, expected))) == expected
 
 
+def test_a_function_that_only_jumps_to_its_argument(rules, tmp_path):
+    program = tmp_path / "relay"
+    run("gcc", "-O2", "-fcf-protection", "-fno-asynchronous-unwind-tables", "-o", program,
+        "-xc", "-",
+        text="void relay(void (*to)(void)) { to(); } void *kept = relay; int main(void) {}")
+    listing = disassemble(program, "--disassemble=relay")
+    assert [text.split()[0] for _, text in listing] == ["endbr64", "jmp"]
+    run("strip", program)
+    assert rules("instructions", program, [at for at, _ in listing]) == ["rsp+8"] * 2
+
+
 def test_the_loader_starts_outermost(rules):
     entry = int(re.search(r"start address (\w+)", run("objdump", "-f", LOADER))[1], 16)
     listing = disassemble(LOADER, f"--start-address={entry}", f"--stop-address={entry + 128}")
