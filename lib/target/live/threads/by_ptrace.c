@@ -18,8 +18,9 @@
 // A thread on another processor stops sooner than a sleeping tracer would wake.
 #define SPIN_TIME (60 * MICROSECOND)
 #define NAP_TIME (2 * MILLISECOND)
-// How long frozen threads wait for one that will not stop.
-#define FREEZE_PATIENCE (40 * MILLISECOND)
+// How long frozen threads wait for one that has yet to get a processor. One that is blocked is
+// given up much sooner.
+#define FREEZE_PATIENCE SECOND
 
 enum { TRACER_STACK_SIZE = 128 * KIB };
 
@@ -27,7 +28,7 @@ enum phase { WAITING, INTERRUPTED, HELD, FINISHED };
 
 struct tracee {
     enum phase phase;
-    bool was_running;
+    bool was_running, was_blamed;
     int signal; // one that was being delivered, to pass on
     int64_t interrupted_at;
     struct proc_syscall call; // as /proc showed it just before; zero if it did not
@@ -38,6 +39,7 @@ struct tracer {
     struct map index; // tid to index + 1
     size_t next, outstanding;
     size_t current; // the one to blame if the tracer is killed
+    bool has_called_frozen;
     struct tracee tracees[];
 };
 
@@ -268,6 +270,7 @@ static int run_tracer(void *context) {
     if (job->while_frozen) {
         tracer->current = job->count;
         allow(job->deadline - clock_now());
+        tracer->has_called_frozen = true;
         job->while_frozen(job->context);
     }
     for_each_held(tracer, release);
@@ -294,12 +297,18 @@ static bool run_to_end(struct tracer *tracer) {
     return !WIFSIGNALED(status);
 }
 
-// A dead tracer has let go of everything. The thread that it was busy with is not tried again.
+// A dead tracer has let go of everything. The thread that it was busy with gets one more try,
+// since a stall of the whole machine looks the same as a step that blocks.
 static void recover(struct tracer *tracer) {
-    if (tracer->current < tracer->job->count && tracer->tracees[tracer->current].phase != WAITING)
-        finish(tracer, tracer->current);
-    else if (tracer->current < tracer->job->count)
-        tracer->tracees[tracer->current].phase = FINISHED;
+    if (tracer->current < tracer->job->count) {
+        struct tracee *tracee = &tracer->tracees[tracer->current];
+        if (!tracee->was_blamed && tracer->job->engine == ENGINE_NATIVE)
+            tracee->was_blamed = true;
+        else if (tracee->phase == WAITING)
+            tracee->phase = FINISHED;
+        else
+            finish(tracer, tracer->current);
+    }
     for (size_t i = 0; i < tracer->job->count; i++)
         if (tracer->tracees[i].phase != FINISHED)
             tracer->tracees[i].phase = WAITING;
@@ -317,7 +326,7 @@ void stop_and_read(const struct stop_job *job) {
     // Fault these pages in now, not while a thread is held.
     memset(job->store->next, 0,
            MIN((size_t)(job->store->end - job->store->next), MIN(job->count, 16) * 16 * KIB));
-    while (!run_to_end(tracer) && !job->while_frozen && clock_now() < job->deadline)
+    while (!run_to_end(tracer) && !tracer->has_called_frozen && clock_now() < job->deadline)
         recover(tracer);
     map_free(&tracer->index);
     stack_store_free(&memory);
