@@ -16,15 +16,8 @@ static uint64_t symbol_of(const struct relocations *table, size_t index) {
 
 // Linkers put the relative relocations first, and a large program has a million of them.
 static size_t count_relative(const struct relocations *table) {
-    size_t low = 0, high = table->count && !symbol_of(table, 0) ? table->count : 0;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (field(table, middle, 1) == field(table, 0, 1))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t count = table->count && !symbol_of(table, 0) ? table->count : 0;
+    return COUNT_WHILE(i, count, field(table, i, 1) == field(table, 0, 1));
 }
 
 static void read_section(struct imports *imports, const struct image *image,
