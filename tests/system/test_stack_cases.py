@@ -33,6 +33,17 @@ def test_odd_stacks(either_way, build, start, mode):
                        if thread["name"].startswith("alt"))
 
 
+def test_no_time_for_a_second_stack(stackpeek, build, start):
+    """Whichever step the timeout comes in, the memory is not to blame."""
+    pid = start(build("stack_cases.c")).pid
+    wait_parked(pid)
+    for timeout in "1ms", "2ms", "4ms", "1h":
+        answer = stackpeek.json("--thread=alt_above", "--thread=alt_below", "--timeout", timeout,
+                                pid, status=None)
+        assert all(ends(process) <= {"complete", "timeout"} for process in answer["processes"])
+    assert ends(*answer["processes"]) == {"complete"}
+
+
 def test_openssl_assembly(stackpeek, start):
     """Its hashes keep the caller's stack pointer on a realigned stack, with CFI expressions."""
     pid = start("/usr/bin/python3", "-uc", "import hashlib\ndata = bytes(1 << 24)\nprint('ready')\n"

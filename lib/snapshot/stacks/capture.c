@@ -255,6 +255,13 @@ static void forget_goroutines(struct capture *capture) {
     view_drop_census(capture->view);
 }
 
+// Another look would have copied the memory that these walks missed.
+static void blame_timeout(struct process_view *view) {
+    vec_each (record, &view->threads)
+        if (record->needs_look && record->trace.end == END_UNREADABLE_STACK)
+            record->trace.end = END_TIMEOUT;
+}
+
 enum attempt { ATTEMPT_DONE, ATTEMPT_FAILED, ATTEMPT_PROGRAM_CHANGED };
 
 static enum attempt attempt_capture(struct capture *capture, struct error *error) {
@@ -282,6 +289,8 @@ static enum attempt attempt_capture(struct capture *capture, struct error *error
             return ATTEMPT_FAILED;
     }
     go_capture_finish(&capture->go);
+    if (clock_now() >= target->deadline)
+        blame_timeout(view);
     return !capture->looks || target->is_same_program(target) ? ATTEMPT_DONE
                                                               : ATTEMPT_PROGRAM_CHANGED;
 }
