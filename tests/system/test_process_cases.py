@@ -189,6 +189,16 @@ def test_held_by_gdb(either_way, case, start, mode):
     assert states(pid) == {"t"}
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_a_stop_that_another_tracer_prevents_is_noted(either_way, crowd, start, mode):
+    pid = crowd(2).pid
+    strace = start("strace", "-f", "-o", os.devnull, "-p", pid, stderr=-2, ready="attached")
+    wait_parked(pid)
+    count = len(thread_ids(pid))
+    note = f"{count} threads could not be stopped: already traced by pid {strace.pid}"
+    assert either_way.process(mode, pid).get("notes", []) == [note] * (mode != "--stop=auto")
+
+
 def test_a_kernel_thread(stackpeek):
     """Only its /proc entry is read."""
     assert "kernel thread" in stackpeek.snap("--stop=never", 2, status=1).stderr

@@ -259,12 +259,30 @@ static void explain(struct process_view *view, struct process *process) {
     free(evidence);
 }
 
+// Their stacks may well be complete, so nothing else shows that the stop was refused.
+static void note_traced_threads(struct process *process) {
+    size_t count = 0;
+    pid_t tracer = 0;
+    vec_each (thread, &process->threads) {
+        count += thread->tracer != 0;
+        tracer = tracer ?: thread->tracer;
+    }
+    if (!count)
+        return;
+    char *note = alloc_format("%zu thread%s could not be stopped: already traced by pid %d", count,
+                              count == 1 ? "" : "s", tracer);
+    vec_push(&process->notes, arena_text(&process->arena, note));
+    free(note);
+}
+
 struct process *assemble_process(struct process_view *view, const struct request *request,
                                  int64_t deadline) {
     struct process *process =
         assemble_samples(view, view->threads.items, view->threads.count, request, deadline);
     if (deadline != NO_NAMES)
         explain(view, process);
+    if (request->stop >= STOP_ALWAYS)
+        note_traced_threads(process);
     if (request->with_usage)
         explain_usage(process, view->target);
     return process;
