@@ -48,7 +48,13 @@ bool peer_admit(struct peer *peer, int socket, const struct config *config, stru
     // A caller elsewhere would mean other processes by the same ids. One in a namespace above ours
     // has no id here at all.
     struct process_identity process = {.directory = -1};
-    bool is_here = process_identify(peer->pid, &process, NULL) && !process.is_nested;
+    struct error problem;
+    bool is_known = process_identify(peer->pid, &process, &problem);
+    if (!is_known && peer->pid)
+        return problem.code == ERROR_NO_PROCESS
+                   ? REFUSE("the caller has exited, or /proc hides it from the daemon")
+                   : REFUSE("cannot tell who is calling: %s", problem.message);
+    bool is_here = is_known && !process.is_nested;
     // The kernel would not let a process reach out of its user namespace either.
     bool is_trusted_user = peer->uid == 0 || peer->uid == geteuid();
     peer->is_owner = is_here && is_trusted_user && shares_user_namespace(&process);

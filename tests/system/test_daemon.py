@@ -230,3 +230,13 @@ def test_a_users_daemon_is_found_by_default(start_daemon, stackpeek, crowd, scra
     assert daemon.log().count("allowed") == 1
     assert "worker" in alone(pid).stdout
     assert daemon.log().count("allowed") == 1, "root does not trust another user's daemon"
+
+
+def test_a_caller_that_exits_before_it_is_accepted(daemon):
+    daemon.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: thread_state(daemon.pid) == "T")
+    run("/usr/bin/python3", "-c",
+        f"import socket; socket.socket(socket.AF_UNIX).connect('{daemon.socket}')")
+    daemon.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: "refused" in daemon.log())
+    assert "the caller has exited" in daemon.log() and "namespace" not in daemon.log()
