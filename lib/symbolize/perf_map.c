@@ -92,8 +92,7 @@ bool perf_map_refresh(struct perf_map *map, struct target *target, struct error 
         perf_map_free(map);
     passed_fds_close(&files);
     if (!exists)
-        return fail(error, "generated code has no names: there is no /tmp/perf-PID.map that "
-                           "belongs to the process's user or to root");
+        return fail(error, PERF_MAP_MISSING "; " PERF_MAP_ADVICE);
     return (size_t)file.st_size <= PERF_MAP_SIZE_MAX ||
            fail(error, "only the first %zu MiB of its perf map are used", PERF_MAP_SIZE_MAX / MIB);
 }

@@ -8,6 +8,14 @@
 
 #define PERF_MAP_SIZE_MAX (512 * MIB)
 
+// The note for a missing map is these two, with "; " between them.
+#define PERF_MAP_MISSING                                                                        \
+    "generated code has no names: there is no /tmp/perf-PID.map that belongs to the process's " \
+    "user or to root"
+#define PERF_MAP_ADVICE                                                                        \
+    "start Java with -XX:+PreserveFramePointer and run `jcmd PID Compiler.perfmap`, or start " \
+    "node with --perf-basic-prof"
+
 // A zeroed one is empty.
 struct perf_map {
     struct buffer text;

@@ -50,6 +50,13 @@ def test_named(either_way, build, start, namespaces, memory):
     assert jit.names(either_way) == ["inner, with blanks", "outer"]
 
 
+def test_a_missing_map_comes_with_advice(stackpeek, jit):
+    [note] = stackpeek.process(jit.pid)["notes"]
+    problem, advice = note.split("; ")
+    assert "Compiler.perfmap" in advice and "--perf-basic-prof" in advice
+    assert f"{problem}\n      fix: {advice}\n" in stackpeek("doctor", "--no-daemon", jit.pid).stdout
+
+
 def test_junk_costs_only_itself(stackpeek, jit):
     jit.map.write_bytes(
         f"\r\n# comment\r\n0x{jit.outer:016X}\t0xE \t outer\r\n\0\0\0\n{jit.outer:x}\n"
