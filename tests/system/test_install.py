@@ -43,6 +43,12 @@ def test_meson_install(installed):
     assert_works(*only_path(installed))
 
 
+def test_the_installed_pages_links_lead_somewhere(installed):
+    targets = [page.parent / path for page in (installed / "share/doc").rglob("*.md")
+               for path in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())]
+    assert targets and not [target for target in targets if not target.exists()]
+
+
 @pytest.mark.parametrize("program", PAGES)
 def test_version_help_and_manual_page(installed, program):
     assert run(installed / "bin" / program, "--version").stdout == f"{program} {VERSION}\n"
