@@ -7,7 +7,7 @@ static const char help[] =
     "Usage: stackpeek [snap] [OPTION...] (PID... | --name NAME | --core FILE)\n"
     "  or:  stackpeek record [OPTION...] (PID... | --name NAME | -- COMMAND...)\n"
     "  or:  stackpeek top [OPTION...] (PID... | --name NAME)\n"
-    "  or:  stackpeek show [--format FORMAT] [-o FILE] SAVED\n"
+    "  or:  stackpeek show [--format FORMAT] [-o FILE] SAVED...\n"
     "  or:  stackpeek symbolize [OPTION...] FILE [ADDRESS...]\n"
     "  or:  stackpeek inspect FILE [NAME...]\n"
     "  or:  stackpeek dap [--socket PATH | --no-daemon]\n"
@@ -50,7 +50,7 @@ static const char help[] =
     "  --duration DURATION  record: end after so long, and end a COMMAND with SIGTERM\n"
     "  --window DURATION    top: how far back it looks (default 10s)\n"
     "\n"
-    "show prints a snapshot that a trigger of stackpeekd has saved.\n"
+    "show prints snapshots that triggers of stackpeekd have saved.\n"
     "\n"
     "doctor says what would stop a full snapshot here, and how to fix it.\n"
     "\n"
@@ -88,6 +88,8 @@ int main(int count, char **arguments) {
     };
     if (count == 2 && strcmp(arguments[1], "--version") == 0)
         return puts("stackpeek " STACKPEEK_VERSION) < 0;
+    if (count > 1 && strcmp(arguments[1], "help") == 0)
+        exit_with_help();
     for (size_t i = 0; count > 1 && i < COUNT_OF(commands); i++)
         if (strcmp(arguments[1], commands[i].name) == 0)
             return commands[i].run(count - 1, arguments + 1);

@@ -1,4 +1,5 @@
 // stackpeek snap: the stacks of live processes, or of a core file.
+#include <ctype.h>
 #include <unistd.h>
 
 #include "client/common/debuginfod.h"
@@ -38,6 +39,16 @@ static void take_sysroot(struct snap *snap, const char *path) {
         add_debug_dir(&snap->selection.request.debug_dirs, debug_dir);
     free(debug_dir);
     snap->core.sysroot = path;
+}
+
+static bool is_file(const char *argument) {
+    return !isdigit((unsigned char)*argument) && access(argument, F_OK) == 0;
+}
+
+// gdb takes the two without options.
+static void refuse_bare_executable(const struct snap *snap, int count, char **operands) {
+    if (count == (snap->core.core ? 1 : 2) && is_file(operands[0]) && is_file(operands[count - 1]))
+        usage_error("give a core file and its executable as --core CORE --exe EXE");
 }
 
 static void check_core_options(const struct snap *snap) {
@@ -129,6 +140,7 @@ static void parse_arguments(struct snap *snap, int count, char **arguments) {
     };
     for (int option; (option = next_option(count, arguments, "o:", options)) != -1;)
         take_option(snap, option);
+    refuse_bare_executable(snap, count - optind, arguments + optind);
     selection_take_pids(&snap->selection, count, arguments);
     if (snap->freeze && snap->selection.request.stop == STOP_NEVER)
         usage_error("--freeze stops threads, and --stop never forbids that");

@@ -38,6 +38,21 @@ void exit_with_usage_hint(void) {
     exit(EXIT_USAGE);
 }
 
+static const char *hint_for(const char *unknown_option) {
+    static const char pid_alone[] = "; give the process id alone, as in stackpeek 4008";
+    static const struct {
+        const char *option, *hint;
+    } hints[] = {
+        {"-p", pid_alone},
+        {"--pid", pid_alone},
+        {"--duration", "; to sample for a while, use stackpeek record"},
+    };
+    for (size_t i = 0; i < COUNT_OF(hints); i++)
+        if (starts_with(unknown_option, hints[i].option))
+            return hints[i].hint;
+    return "";
+}
+
 int next_option(int count, char **arguments, const char *letters, const struct option *options) {
     char spelled[32];
     snprintf(spelled, sizeof spelled, ":h%s", letters);
@@ -47,9 +62,10 @@ int next_option(int count, char **arguments, const char *letters, const struct o
     if (option == ':')
         usage_error("%s needs a value", arguments[optind - 1]);
     if (option == '?' && optopt > 0 && optopt < 128 && !starts_with(arguments[optind - 1], "--"))
-        usage_error("unknown option -%c", optopt);
+        usage_error("unknown option -%c%s", optopt, hint_for((char[]){'-', (char)optopt, 0}));
     if (option == '?')
-        usage_error("unknown or ambiguous option %s", arguments[optind - 1]);
+        usage_error("unknown or ambiguous option %s%s", arguments[optind - 1],
+                    hint_for(arguments[optind - 1]));
     return option;
 }
 

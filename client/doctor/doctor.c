@@ -5,6 +5,7 @@
 #include "client/doctor/machine.h"
 #include "client/doctor/modules.h"
 #include "snapshot/local.h"
+#include "symbolize/perf_map.h"
 
 // False if one that was named does not serve us.
 static bool check_daemon(const struct pen *pen, const struct selection *selection,
@@ -42,8 +43,12 @@ static void check_stacks(const struct pen *pen, const struct process *process) {
                 stack_end_explanation(end));
     if (!short_ones)
         say(pen, VERDICT_OK, "stacks: all are complete");
-    vec_each (note, &process->notes)
-        say(pen, VERDICT_GAP, "%s", *note);
+    vec_each (note, &process->notes) {
+        bool lacks_map = starts_with(*note, PERF_MAP_MISSING);
+        say(pen, VERDICT_GAP, "%s", lacks_map ? PERF_MAP_MISSING : *note);
+        if (lacks_map)
+            say(pen, VERDICT_FIX, PERF_MAP_ADVICE);
+    }
 }
 
 static bool check_process(const struct pen *pen, const struct request *request,
@@ -91,8 +96,8 @@ int command_doctor(int count, char **arguments) {
     struct output output = standard_output();
     struct pen pen = {&output.text, output.has_colour};
     struct snapshot snapshot = {0};
-    check_machine(&pen);
-    bool ok = check_daemon(&pen, &selection, &snapshot);
+    bool ok = check_machine(&pen);
+    ok &= check_daemon(&pen, &selection, &snapshot);
     if (request->with_inventory)
         ok &= check_process(&pen, request, &snapshot);
     snapshot_free(&snapshot);

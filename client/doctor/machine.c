@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "target/live/kernel/identity.h"
 #include "target/live/kernel/procfs.h"
 #include "target/live/kernel/task_iterator.h"
 
@@ -102,10 +103,17 @@ static void check_bpf(const struct pen *pen, uint64_t capabilities) {
             : "use Linux 6.1 or later, and build stackpeek with clang and libbpf-dev installed");
 }
 
-void check_machine(const struct pen *pen) {
+bool check_machine(const struct pen *pen) {
+    // The other checks read it, and would be wrong.
+    if (!proc_is_mounted(NULL)) {
+        say(pen, VERDICT_FAIL, "/proc: it is not mounted, so no live process can be read");
+        say(pen, VERDICT_FIX, "mount -t proc proc /proc");
+        return false;
+    }
     uint64_t capabilities = own_capabilities();
     check_permissions(pen, capabilities);
     check_yama(pen, capabilities >> CAP_SYS_PTRACE & 1);
     check_perf(pen);
     check_bpf(pen, capabilities);
+    return true;
 }

@@ -3,4 +3,5 @@
 
 #include "client/doctor/verdict.h"
 
-void check_machine(const struct pen *pen);
+// False if there is no /proc.
+bool check_machine(const struct pen *pen);

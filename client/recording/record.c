@@ -1,4 +1,5 @@
 // stackpeek record: samples processes over time.
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -17,6 +18,17 @@ struct record {
     struct profile profile;
     int64_t start;
 };
+
+static _Noreturn void suggest_command(int count, char **words) {
+    struct buffer command = {0};
+    for (int i = 0; i < count; i++)
+        buffer_format(&command, " %s", words[i]);
+    complain("\"%s\" is not a process id; to start it, use stackpeek record --%s; to go by name, "
+             "use --name",
+             *words, buffer_string(&command));
+    vec_free(&command);
+    exit_with_usage_hint();
+}
 
 static void parse_arguments(struct record *record, int count, char **arguments) {
     enum { FORMAT = FIRST_OWN_OPTION, DURATION };
@@ -48,6 +60,9 @@ static void parse_arguments(struct record *record, int count, char **arguments) 
         usage_error("a command must follow --");
     if (record->command && (optind < count || request->names.count))
         usage_error("record takes processes or a command, not both");
+    if (optind < count &&
+        (isalpha((unsigned char)*arguments[optind]) || strchr(arguments[optind], '/')))
+        suggest_command(count - optind, arguments + optind);
     if (record->command)
         vec_push(&record->selection.pids, getpid()); // holds its place until it is started
     selection_take_pids(&record->selection, count, arguments);

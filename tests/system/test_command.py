@@ -91,10 +91,26 @@ def test_refusals_name_the_rule(stackpeek, layers, start, denying):
     (["--timeout=soon", "1"], "a duration"), (["--timeout=2h", "1"], "one hour"),
     (["--freeze", "--stop=never", "1"], "forbids"), (["--debug-dir=/none", "1"], "/none"),
     (["--socket=x", "--no-daemon", "1"], "forbids"), (["symbolize"], "needs a file"),
-    (["1", "--format"], "needs a value")])
+    (["1", "--format"], "needs a value"), (["-p", "1"], "process id alone"),
+    (["--pid=1"], "process id alone"), (["1", "--duration", "1s"], "stackpeek record"),
+    (["--core", "core", "/bin/sh"], "--core CORE --exe EXE"),
+    (["/bin/sh", "/dev/null"], "--core CORE --exe EXE"),
+    (["record", "sleep", "1"], "record -- sleep 1"), (["show"], "needs a file")])
 def test_wrong_usage(stackpeek, arguments, words):
     result = stackpeek(*arguments, status=2)
     assert words in result.stderr and not result.stdout
+
+
+def test_help_as_a_command(stackpeek):
+    assert stackpeek("help").stdout == stackpeek("--help").stdout
+
+
+@pytest.mark.unsanitized
+def test_without_proc(stackpeek):
+    blind = stackpeek.under("unshare", "-m", "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"',
+                            "-")
+    assert "/proc is not mounted" in blind.snap("--name=absent", status=1).stderr
+    assert "fix: mount -t proc" in blind("doctor", "--no-daemon", status=1).stdout
 
 
 def test_output_files(stackpeek, layers, scratch):

@@ -43,7 +43,9 @@ void list_processes(const struct request *request, const struct caller *caller,
         if (any)
             continue;
         struct error error;
-        error_set(&error, ERROR_NO_PROCESS, "no process is named \"%s\"", request->names.items[i]);
+        if (proc_is_mounted(&error))
+            error_set(&error, ERROR_NO_PROCESS, "no process is named \"%s\"",
+                      request->names.items[i]);
         response_encode_error(request->id, 0, &error, false, errors);
     }
     map_free(&seen);

@@ -37,6 +37,11 @@ bool process_refresh(struct process_identity *identity) {
     return ok;
 }
 
+bool proc_is_mounted(struct error *error) {
+    return lstat("/proc/self", &(struct stat){0}) == 0 ||
+           fail(error, "/proc is not mounted: mount -t proc proc /proc");
+}
+
 static bool identify(pid_t id, struct process_identity *identity, struct error *error) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d", id);
@@ -45,9 +50,7 @@ static bool identify(pid_t id, struct process_identity *identity, struct error *
         return true;
     close_fd(&identity->directory);
     if (errno == ENOENT || errno == ESRCH)
-        return lstat("/proc/self", &(struct stat){0}) == 0
-                   ? fail_as(error, ERROR_NO_PROCESS, "no such process")
-                   : fail(error, "/proc is not mounted: mount -t proc proc /proc");
+        return proc_is_mounted(error) && fail_as(error, ERROR_NO_PROCESS, "no such process");
     return fail_as(error, errno == EMFILE ? ERROR_LIMIT : ERROR_PERMISSION, "cannot read %s: %m",
                    path);
 }

@@ -22,6 +22,8 @@ struct process_identity {
     uint64_t credentials;
 };
 
+bool proc_is_mounted(struct error *error);
+
 // `id` may be that of any of its threads. The caller closes the directory.
 bool process_identify(pid_t id, struct process_identity *identity, struct error *error);
 // Reads the rest again through the directory. False if the process is gone.
