@@ -1,4 +1,4 @@
-// stackpeek show: prints a saved snapshot again.
+// stackpeek show: prints saved snapshots again.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -23,6 +23,22 @@ static bool read_saved(const char *path, struct snapshot *snapshot, struct error
     return ok;
 }
 
+static bool add_saved(const char *path, struct snapshot *all) {
+    struct snapshot one = {0};
+    struct error error;
+    bool ok = read_saved(path, &one, &error);
+    if (!ok)
+        complain("%s: %s", path, error.message);
+    // The processes before the damage are still worth seeing.
+    vec_each (process, &one.processes)
+        vec_push(&all->processes, *process);
+    vec_each (failure, &one.failures)
+        vec_push(&all->failures, *failure);
+    one.processes.count = 0;
+    snapshot_free(&one);
+    return ok;
+}
+
 int command_show(int count, char **arguments) {
     static const struct option options[] = {
         {"format", required_argument, NULL, 'f'},
@@ -37,15 +53,13 @@ int command_show(int count, char **arguments) {
         else
             destination.path = optarg;
     }
-    if (optind + 1 != count)
-        usage_error("show takes one file, which stackpeekd has saved");
+    if (optind == count)
+        usage_error("show needs a file that stackpeekd has saved");
     destination_settle(&destination);
     struct snapshot snapshot = {0};
-    struct error error;
-    bool ok = read_saved(arguments[optind], &snapshot, &error);
-    if (!ok)
-        complain("%s: %s", arguments[optind], error.message);
-    // The processes before the damage are still worth seeing.
+    bool ok = true;
+    for (int i = optind; i < count; i++)
+        ok &= add_saved(arguments[i], &snapshot);
     if (ok || snapshot.processes.count)
         ok &= print_snapshot(&destination, &snapshot);
     snapshot_free(&snapshot);

@@ -126,6 +126,17 @@ void watcher_free(struct watcher *watcher) {
     watcher->polled = 0;
 }
 
+// A mistake in a selector would otherwise go unnoticed.
+static void log_empty_services(const struct watcher *watcher) {
+    vec_each (service, &watcher->config->services) {
+        bool has_process = false;
+        vec_each (watched, &watcher->watched)
+            has_process |= (*watched)->service == service;
+        if (!has_process && !watcher->is_full)
+            log_line("service %s has no process yet", service->name);
+    }
+}
+
 void watcher_restart(struct watcher *watcher) {
     watcher_free(watcher);
     struct rlimit limit;
@@ -135,6 +146,7 @@ void watcher_restart(struct watcher *watcher) {
     watcher->timer = evtimer_new(watcher->events, on_timer, watcher);
     if (watcher->config->services.count)
         on_timer(-1, EV_TIMEOUT, watcher);
+    log_empty_services(watcher);
 }
 
 struct watched *watcher_find(const struct watcher *watcher, pid_t pid) {

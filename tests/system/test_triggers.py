@@ -127,6 +127,16 @@ def test_the_disk_limit_and_dump_on(start_daemon, program, start, scratch):
     assert len(list(monitor.dumps.iterdir())) == 3
 
 
+def test_a_service_without_a_process_is_logged_once(start_daemon, idle, scratch):
+    monitor = Monitor(start_daemon, scratch, f"""[service present]
+                                                 target_executable = {idle.args[0]}
+                                                 [service absent]
+                                                 target_executable = {scratch}/absent""")
+    monitor.wait_rounds(1)
+    assert monitor.daemon.log().count("has no process") == 1
+    assert "service absent has no process" in monitor.daemon.log()
+
+
 def test_a_file_of_version_1_in_every_format(stackpeek, scratch):
     process = shown(stackpeek, VERSION_1)
     forward, backward = (thread_named(process, name) for name in ("forward", "backward"))
@@ -139,6 +149,16 @@ def test_a_file_of_version_1_in_every_format(stackpeek, scratch):
         stackpeek("show", VERSION_1, "-o", scratch / name)
     assert pprof_totals(scratch, scratch / "a.pprof")["pthread_mutex_lock"] == 75
     assert '"bystander"' in (scratch / "a.html").read_text()
+
+
+def test_several_files(stackpeek, scratch):
+    paths = VERSION_1, scratch / "missing", VERSION_1
+    result = stackpeek("show", "--format=json", *paths, status=1)
+    assert json.loads(result.stdout)["processes"] == [shown(stackpeek, VERSION_1)] * 2
+    assert "missing: No such file" in result.stderr
+    assert stackpeek("show", VERSION_1, VERSION_1).stdout.count("saved for service example") == 2
+    assert samples_in(folded(stackpeek("show", "--format=folded", VERSION_1, VERSION_1).stdout),
+                      "pthread_mutex_lock") == 6
 
 
 def test_damaged_files(stackpeek, scratch):
