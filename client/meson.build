@@ -7,6 +7,7 @@ endif
 stackpeek = executable('stackpeek',
   'common/cli.c',
   'common/debuginfod.c',
+  'common/help.c',
   'common/output_file.c',
   'common/selection.c',
   'dap/adapter.c',
