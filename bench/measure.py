@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 Command = Sequence[object]
+PATIENCE = 30  # seconds, after which a command is ended
 
 
 def words(command: Command) -> list[str]:
@@ -23,9 +24,13 @@ def time_once(command: Command, stdin: Path | None = None) -> float:
                (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
                (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
     start = time.perf_counter()
-    _, status = os.waitpid(os.posix_spawnp(arguments[0], arguments, os.environ,
-                                           file_actions=actions), 0)
+    pid = os.posix_spawnp(arguments[0], arguments, os.environ, file_actions=actions)
+    signal.signal(signal.SIGALRM, lambda *_: os.kill(pid, signal.SIGKILL))
+    signal.alarm(PATIENCE)
+    _, status = os.waitpid(pid, 0)
     seconds = time.perf_counter() - start
+    if not signal.alarm(0):
+        return PATIENCE
     # eu-stack ends with 1 if some stack was cut short.
     if os.waitstatus_to_exitcode(status) not in ((0, 1) if "eu-stack" in arguments else (0,)):
         raise RuntimeError(f"{' '.join(arguments)} failed")
@@ -76,6 +81,8 @@ def peak_memory(command: Command, stdin: Path | None = None) -> float:
 
 
 def show_time(seconds: float) -> str:
+    if seconds == PATIENCE:
+        return f"over {PATIENCE} s"
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
     return f"{seconds * scale:.3g} {unit}"
 
