@@ -74,6 +74,11 @@ def test_no_call_site_is_wrong_with_the_entries_hidden(compare, mode, share, nam
     assert counts["answered"] >= share * counts["sites"] > 0
 
 
+def test_a_large_file_with_frame_pointers_and_hidden_entries(compare):
+    counts = compare("hidden", "calls", "/usr/lib/chromium/chromium", 4)
+    assert counts["frame_pointer_answered"] >= 0.4 * counts["frame_pointer_sites"] > 1000
+
+
 @pytest.mark.parametrize("mode, sites, share", [
     ("marked", "calls", 0.99), ("marked", "instructions", 0.99), ("hidden", "calls", 0.9),
     ("hidden", "instructions", 0.9)])

@@ -17,7 +17,7 @@
 
 struct check {
     struct program program;
-    struct code_analysis *analysis;
+    struct code_analysis *analysis, *marked;
     struct entries entries;
     struct returns returns;
     bool is_forward, is_every_instruction, is_verbose;
@@ -83,8 +83,12 @@ static void check_site(struct check *check, uint64_t pc, bool is_return_address,
     } else {
         int64_t offset;
         check->frame_pointer_sites++;
-        check->frame_pointer_answered +=
-            code_frame_pointer_offset(check->analysis, pc, is_return_address, &offset);
+        bool has_offset = code_frame_pointer_offset(check->marked, pc, is_return_address, &offset);
+        check->frame_pointer_answered += has_offset && is_answered;
+        // What the function's true extent gives stands in for CFI that is based on sp.
+        if (has_offset && is_answered && row.cfa.kind == RULE_REGISTER &&
+            row.cfa.base == arch->sp && row.cfa.offset != offset + truth->cfa.offset)
+            report(check, pc, truth, &row);
     }
     // Rules with different bases may both be right.
     if (is_answered && ((row.cfa.kind == RULE_REGISTER && row.cfa.base == truth->cfa.base &&
@@ -172,6 +176,7 @@ int main(int count, char **arguments) {
     struct check check = {.program = {image, image->arch, set, eh_frame},
                           .analysis =
                               code_analysis_new(image, is_marked ? eh_frame : NULL, symbols),
+                          .marked = code_analysis_new(image, eh_frame, symbols),
                           .entries.program = &check.program,
                           .returns.entries = &check.entries,
                           .is_forward = strcmp(mode, "forward") == 0,
@@ -184,6 +189,7 @@ int main(int count, char **arguments) {
     returns_free(&check.returns);
     entries_free(&check.entries);
     code_analysis_free(check.analysis);
+    code_analysis_free(check.marked);
     symbol_table_free(symbols);
     cfi_table_free(eh_frame);
     image_free(image);
