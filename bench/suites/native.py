@@ -28,7 +28,9 @@ def eu_stack(pid: int, *options: str) -> Command:
 def peers(pid: int, with_lines: bool) -> dict[str, Command]:
     """QUICK=1 leaves out the debuggers, which take most of the time."""
     commands = {"eu-stack": eu_stack(pid, *(["-i", "-s"] if with_lines else []))}
-    if shutil.which("pstack"):
+    with open(f"/proc/{pid}/exe", "rb") as program:
+        is_64_bit = program.read(5) == b"\x7fELF\x02"
+    if shutil.which("pstack") and is_64_bit:
         is_peadar = "--no-src" in output_of(["sh", "-c", "pstack --help 2>&1; true"])
         commands["pstack"] = ["pstack", *(["-s"] if is_peadar and not with_lines else []), pid]
     if with_lines and not os.environ.get("QUICK"):
