@@ -1,11 +1,11 @@
-"""Prints docs/performance.svg: a bar for each ratio in the first section of docs/performance.md."""
+"""Prints docs/performance.svg: a bar for each ratio in the main table of docs/performance.md."""
 import html
 import math
 import re
 from pathlib import Path
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
-LEFT, TOP, ROW, DECADE = 330, 34, 20, 130
+LEFT, TOP, ROW, DECADE = 240, 34, 20, 130
 
 
 def ratios() -> list[tuple[str, float, float]]:
@@ -20,7 +20,8 @@ def x_of(ratio: float) -> int:
 
 
 def text(x: int, y: int, words: str, anchor: str, colour: str = "#222") -> str:
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{html.escape(words)}</text>'
+    return (f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">'
+            f"{html.escape(words)}</text>")
 
 
 def main() -> None:
