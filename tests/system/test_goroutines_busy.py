@@ -12,7 +12,7 @@ from collections import Counter
 import pytest
 
 from go_tools import as_go_prints, goroutine_in, goroutines, parse_traceback, with_go
-from harness import functions, run, thread_ids, thread_state, threads, wait_until
+from harness import functions, run, threads, wait_until
 
 
 def check_swing(goroutine):
@@ -92,18 +92,17 @@ def test_a_walk_crosses(go, daemon, start, kind, option):
 def test_a_walk_crosses_from_a_breakpoint(go, stackpeek, start, kind):
     pid = start(go.build("zoo", link="-w"), "busy", kind).pid
 
-    def hold():
-        """The runtime's own threads may reach the breakpoint first."""
+    def is_seen_there():
+        """Another thread may reach the breakpoint first, and gdb may then undo the stop."""
         os.kill(pid, signal.SIGCONT)
         run("gdb", "-nx", "-batch", "-p", pid, "-ex", "handle SIGCONT nostop noprint",
             "-ex", f"tbreak *'{BRIEF[kind]}'", "-ex", "continue",
-            "-ex", "queue-signal SIGSTOP", "-ex", "detach")
-        wait_until(lambda: all(thread_state(pid, tid) == "T" for tid in thread_ids(pid)))
-        return stack_through(stackpeek.process(pid), CROSSINGS[kind])
+            "-ex", "queue-signal SIGSTOP", "-ex", "detach", status=None)
+        stack = stack_through(stackpeek.process(pid), CROSSINGS[kind])
+        return stack and (stack["frames"][0]["module"] == "[vdso]" if kind == "clock" else
+                          stack["frames"][0]["function"] == BRIEF[kind])
 
-    innermost = wait_until(hold, timeout=60)["frames"][0]
-    assert innermost["module"] == "[vdso]" if kind == "clock" else \
-        innermost["function"] == BRIEF[kind]
+    wait_until(is_seen_there)
 
 
 def test_a_running_goroutine_has_its_threads_frames(go, either_way, start):
