@@ -25,7 +25,7 @@ static bool read_more(struct conversation *conversation) {
 }
 
 static struct bytes unread(const struct conversation *conversation) {
-    return bytes_slice(buffer_bytes(&conversation->input), conversation->taken, SIZE_MAX);
+    return bytes_from(buffer_bytes(&conversation->input), conversation->taken);
 }
 
 // The header ends with an empty line, which stops every search here.

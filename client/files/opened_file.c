@@ -36,8 +36,7 @@ static bool open_by_kind(struct opened_file *file, int fd, struct error *error) 
         file->kind = FILE_PE;
         return (file->module = module_open_pe(fd, error));
     }
-    if (!bytes_equal(bytes_slice(file->contents, 0, SELFMAG),
-                     (struct bytes){(const uint8_t *)ELFMAG, SELFMAG}))
+    if (!bytes_start_with(file->contents, ELFMAG))
         return fail(error, "not an ELF, PE, PDB or Go object file");
     file->kind = FILE_ELF;
     return open_elf(file, fd, error);

@@ -128,8 +128,7 @@ static void on_debugger_responses(void *context, struct bytes responses, bool is
                        : send(bufferevent_getfd(client->stream), responses.data, responses.size,
                               MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent < (ssize_t)responses.size)
-        return on_responses(context, bytes_slice(responses, (size_t)MAX(sent, 0), SIZE_MAX),
-                            is_last);
+        return on_responses(context, bytes_from(responses, (size_t)MAX(sent, 0)), is_last);
     close_request(context);
     resume(client);
 }

@@ -37,7 +37,7 @@ static void scan(struct entries *entries) {
         if (segment->flags & PF_X)
             program->set->each_reference(image, data, segment->address, mark, entries);
         else
-            mark_pointers(entries, bytes_slice(data, -segment->address % 8, UINT64_MAX));
+            mark_pointers(entries, bytes_from(data, -segment->address % 8));
     }
     struct symbol symbol;
     for (size_t i = 0; i < symbol_table_count(program->symbols); i++)

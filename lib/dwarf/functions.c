@@ -43,7 +43,7 @@ void function_table_read(struct function_table *table, const struct die_reader *
     if (dwarf_next_unit(reader->dwarf, first - dwarf_cuoffset(unit), &end, NULL, &format.version,
                         &abbreviations, &format.address_size, &format.offset_size, NULL, NULL))
         return;
-    scan_functions(format, bytes_slice(reader->abbreviations, abbreviations, UINT64_MAX),
+    scan_functions(format, bytes_from(reader->abbreviations, abbreviations),
                    bytes_slice(reader->dies, first, end - first), add_function,
                    &(struct reading){table, unit->cu});
     code_ranges_sort(&table->functions);

@@ -25,8 +25,7 @@ static enum debug_part part_of_column(uint32_t column, bool has_loclists) {
 }
 
 static uint64_t item_at(struct bytes table, uint64_t index, size_t size) {
-    struct cursor cursor = cursor_at(table, index * size);
-    return cursor_unsigned(&cursor, size);
+    return bytes_number(table, index * size, size);
 }
 
 // The unit's row, counted from one; 0 if it is absent. The table is open-addressed.
@@ -69,7 +68,7 @@ static struct bytes from_base(struct bytes section, Dwarf_Die *skeleton, unsigne
     dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, NULL, NULL, &offset_size);
     if (dwarf_attr(skeleton, name, &attribute) && attribute.form == DW_FORM_sec_offset)
         memcpy(&offset, attribute.valp, offset_size);
-    return bytes_slice(section, offset, UINT64_MAX);
+    return bytes_from(section, offset);
 }
 
 // libdw gets no skeleton to look up a split unit's bases in, and takes them for zero. So each of

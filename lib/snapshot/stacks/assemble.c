@@ -181,12 +181,10 @@ static void take_inventory(struct assembly *assembly) {
 static void add_notes(struct assembly *assembly) {
     struct process *process = assembly->process;
     vec_each (loaded, &assembly->modules)
-        if ((*loaded)->module && (*loaded)->module->note) {
-            char *note =
-                alloc_format("%s: %s", path_base((*loaded)->origin.path), (*loaded)->module->note);
-            vec_push(&process->notes, arena_text(&process->arena, note));
-            free(note);
-        }
+        if ((*loaded)->module && (*loaded)->module->note)
+            vec_push(&process->notes,
+                     arena_format(&process->arena, "%s: %s", path_base((*loaded)->origin.path),
+                                  (*loaded)->module->note));
     if (assembly->deadline == NO_NAMES)
         vec_push(&process->notes,
                  "there are no names: the worker that was reading them crashed or hung");
@@ -267,12 +265,11 @@ static void note_traced_threads(struct process *process) {
         count += thread->tracer != 0;
         tracer = tracer ?: thread->tracer;
     }
-    if (!count)
-        return;
-    char *note = alloc_format("%zu thread%s could not be stopped: already traced by pid %d", count,
-                              count == 1 ? "" : "s", tracer);
-    vec_push(&process->notes, arena_text(&process->arena, note));
-    free(note);
+    if (count)
+        vec_push(&process->notes,
+                 arena_format(&process->arena,
+                              "%zu thread%s could not be stopped: already traced by pid %d", count,
+                              count == 1 ? "" : "s", tracer));
 }
 
 struct process *assemble_process(struct process_view *view, const struct request *request,

@@ -23,8 +23,7 @@ static void consider(struct forecast *forecast, uint64_t address) {
 static void consider_stack(struct forecast *forecast, struct bytes stack, size_t word_size) {
     uint64_t lowest = forecast->mappings->all.items[0].start;
     for (size_t offset = 0; offset + word_size <= stack.size; offset += word_size) {
-        uint64_t word = 0;
-        memcpy(&word, stack.data + offset, word_size == 4 ? 4 : 8);
+        uint64_t word = unchecked_word(stack.data + offset, word_size);
         if (word >= lowest)
             consider(forecast, word);
     }

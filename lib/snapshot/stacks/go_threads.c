@@ -85,7 +85,7 @@ static bool copied_g(const struct go_host *host, const struct thread_copy *copy,
     const struct record_layout *layout = &host->runtime->layouts.g;
     const struct memory_range *range = range_with(copy, host->m.g, layout->size);
     return range && copy->thread.read_by != READ_BY_PERF &&
-           record_parse(layout, bytes_slice(range->bytes, host->m.g - range->address, SIZE_MAX), g);
+           record_parse(layout, bytes_from(range->bytes, host->m.g - range->address), g);
 }
 
 // Whether it will show if the goroutine runs: a call to C is counted, and so is each other way

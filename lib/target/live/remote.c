@@ -80,7 +80,7 @@ static bool survey(struct target *target, struct survey *survey, struct error *e
     if (head.kind == ANSWER_ERROR)
         return take_error(remote, &head, error);
     memcpy(survey->name, answer->items, sizeof survey->name);
-    struct bytes tids = bytes_slice(buffer_bytes(answer), sizeof survey->name, SIZE_MAX);
+    struct bytes tids = bytes_from(buffer_bytes(answer), sizeof survey->name);
     vec_append(&survey->tids, tids.data, tids.size / sizeof(pid_t));
     if (!receive(remote, CHANNEL_THREADS, &head, NULL))
         return errno == ETIMEDOUT || lost(remote, error);
